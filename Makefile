@@ -1,0 +1,21 @@
+# `make test` needs Rust, curl, openssl and perl. scripts/tools.sh provisions the rest outside the repository.
+
+TOOLS := scripts/tools.sh
+SHELL_SCRIPTS = .ci/run $(shell find . -name '*.sh' -not -path './target/*' -not -path '*/node_modules/*')
+
+.PHONY: test
+test: tools
+	cargo test --locked
+
+# Ahead of the tests, so that no test spends its deadline on a download.
+.PHONY: tools
+tools:
+	@$(TOOLS) etcd kube-apiserver kubectl >/dev/null
+	@$(TOOLS) kube-controller-manager helm3 helm4 kustomize prometheus promtool alertmanager >/dev/null || \
+		echo "The tests that need the missing tool will fail; the others run." >&2
+
+.PHONY: lint
+lint:
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	"$$($(TOOLS) shellcheck)" --external-sources $(SHELL_SCRIPTS)

@@ -1,0 +1,7 @@
+//! End-to-end tests: the built binary against a real etcd and kube-apiserver, which the tests start themselves.
+//!
+//! They form one binary so that they link once and share a control plane. `cargo test --test cluster MODULE` runs a part.
+
+pub mod support;
+
+mod launcher;

@@ -1,0 +1,39 @@
+//! Waiting on conditions. The deadline only bounds a failure, so it is long enough for an overloaded machine.
+
+use std::fmt::Debug;
+use std::time::{Duration, Instant};
+
+const DEADLINE: Duration = Duration::from_secs(90);
+
+/// Polls until `probe` succeeds; its last error explains a failure.
+#[track_caller]
+pub fn eventually_ok<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -> T {
+    let start = Instant::now();
+    let mut pause = Duration::from_millis(10);
+    loop {
+        match probe() {
+            Ok(found) => return found,
+            Err(last) => assert!(start.elapsed() < DEADLINE, "waited {DEADLINE:?} for {what}: {last}"),
+        }
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(200));
+    }
+}
+
+#[track_caller]
+pub fn eventually_some<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    eventually_ok(what, || probe().ok_or_else(|| "it never came".to_owned()))
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    eventually_some(what, || holds().then_some(()));
+}
+
+#[track_caller]
+pub fn eventually_eq<T: Debug + PartialEq<E>, E: Debug>(what: &str, expected: E, mut probe: impl FnMut() -> T) {
+    eventually_ok(what, || match probe() {
+        actual if actual == expected => Ok(()),
+        actual => Err(format!("expected {expected:?}, last saw {actual:?}")),
+    });
+}
