@@ -19,3 +19,23 @@ lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	"$$($(TOOLS) shellcheck)" --external-sources $(SHELL_SCRIPTS)
+
+# The checks of dashboards, alerts and workflows that need no Rust.
+test: test-deploy
+.PHONY: test-deploy
+test-deploy: dashboards/node_modules
+	$(NPM) run --silent check
+	"$$($(TOOLS) promtool)" check config deploy/monitoring/prometheus.yaml
+	"$$($(TOOLS) promtool)" test rules tests/alerts/*.yaml
+	"$$($(TOOLS) actionlint)" -shellcheck "$$($(TOOLS) shellcheck)" .github/workflows/*.yaml
+
+.PHONY: dashboards
+dashboards: dashboards/node_modules
+	$(NPM) run --silent build
+
+# npm lies beside node, and finds it through PATH.
+NPM = PATH="$$(dirname "$$($(TOOLS) node)"):$$PATH" npm --prefix dashboards
+
+dashboards/node_modules: dashboards/package-lock.json
+	$(NPM) ci --ignore-scripts --no-audit --no-fund
+	touch $@
