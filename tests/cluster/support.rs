@@ -10,6 +10,7 @@
 //! ```
 
 pub mod api;
+pub mod canary;
 pub mod cluster;
 pub mod command;
 pub mod control_plane;
@@ -17,14 +18,17 @@ pub mod daemon;
 pub mod fixtures;
 pub mod metrics;
 pub mod namespace;
+pub mod verdict;
 pub mod wait;
 
 pub use api::{Api, Object, Patch, Refusal};
+pub use canary::Canary;
 pub use cluster::{Cluster, Kubeconfig};
 pub use command::{Output, Run, repository, tool};
 pub use daemon::{Daemon, DaemonBuilder};
-pub use fixtures::{hpa, service, with};
+pub use fixtures::{hpa, max_replicas, of_type, service, with};
 pub use metrics::Metrics;
 pub use namespace::Namespace;
 pub use serde_json::{Value, json};
+pub use verdict::Verdicts;
 pub use wait::{eventually, eventually_eq, eventually_ok, eventually_some};

@@ -91,7 +91,10 @@ impl DaemonBuilder {
 
     fn launch(&self, folder: &Path) -> Process {
         let mut command = isolated(env!("CARGO_BIN_EXE_driftwarden"));
-        command.args(["run", "--listen", "127.0.0.1:0", "--log-format", "json"]).args(&self.args);
+        command.args(["run", "--listen", "127.0.0.1:0"]).args(&self.args);
+        if !self.args.iter().any(|arg| arg == "--log-format") {
+            command.args(["--log-format", "json"]);
+        }
         if self.config.is_some() {
             command.arg("--config").arg(folder.join("config.toml"));
         }
@@ -163,6 +166,20 @@ impl Daemon {
     #[track_caller]
     pub fn wait_for_metric(&self, name: &str, labels: &[(&str, &str)], value: f64) {
         eventually_eq(&format!("{name}{labels:?}"), value, || self.metric(name, labels));
+    }
+
+    /// Waits until the object of this name has a drift in this state.
+    #[track_caller]
+    pub fn wait_for_state(&self, name: &str, state: &str) {
+        let states = || self.metrics().label_values("drifted", &[("name", name)], "state");
+        eventually_eq(&format!("the state of {name}"), [state], states);
+    }
+
+    /// Waits until the revert of the object of this name is held for this reason.
+    #[track_caller]
+    pub fn wait_for_hold(&self, name: &str, reason: &str) {
+        let reasons = || self.metrics().label_values("revert_held", &[("name", name)], "reason");
+        eventually_eq(&format!("the hold on {name}"), [reason], reasons);
     }
 
     /// What it has written to stderr since its last start.

@@ -32,6 +32,16 @@ pub fn hpa(name: &str) -> Value {
     })
 }
 
+/// The merge patch that gives a Service another type.
+pub fn of_type(kind: &str) -> Value {
+    json!({"spec": {"type": kind}})
+}
+
+/// The merge patch that gives an HPA another upper bound.
+pub fn max_replicas(count: u32) -> Value {
+    json!({"spec": {"maxReplicas": count}})
+}
+
 /// `base` after a merge patch.
 pub fn with(mut base: Value, patch: Value) -> Value {
     json_patch::merge(&mut base, &patch);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::api::Object;
+use super::api::{Object, Refusal};
 use super::cluster::{Cluster, Kubeconfig};
 use super::command::Run;
 use super::daemon::DaemonBuilder;
@@ -74,9 +74,14 @@ impl Namespace {
     /// Creates what a first `kubectl apply` creates, last-applied included, without the cost of running kubectl.
     #[track_caller]
     pub fn deploy(&self, manifest: &Value) -> Object {
+        self.try_deploy(manifest).expect("the server takes the manifest")
+    }
+
+    pub fn try_deploy(&self, manifest: &Value) -> Result<Object, Refusal> {
         let placed = self.place(manifest);
         let annotations = json!({"kubectl.kubernetes.io/last-applied-configuration": format!("{placed}\n")});
-        self.create("kubectl-client-side-apply", &with(placed, json!({"metadata": {"annotations": annotations}})))
+        let annotated = with(placed, json!({"metadata": {"annotations": annotations}}));
+        self.cluster.api.try_create("kubectl-client-side-apply", &annotated)
     }
 
     /// The real `kubectl apply`; add `--server-side` with [`Run::arg`].

@@ -5,18 +5,26 @@ use std::time::{Duration, Instant};
 
 const DEADLINE: Duration = Duration::from_secs(90);
 
-/// Polls until `probe` succeeds; its last error explains a failure.
-#[track_caller]
-pub fn eventually_ok<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -> T {
+/// The first success of `probe`, or its last error when the deadline has passed.
+pub fn poll<T, E>(mut probe: impl FnMut() -> Result<T, E>) -> Result<T, E> {
     let start = Instant::now();
     let mut pause = Duration::from_millis(10);
     loop {
-        match probe() {
-            Ok(found) => return found,
-            Err(last) => assert!(start.elapsed() < DEADLINE, "waited {DEADLINE:?} for {what}: {last}"),
+        let outcome = probe();
+        if outcome.is_ok() || start.elapsed() > DEADLINE {
+            return outcome;
         }
         std::thread::sleep(pause);
         pause = (pause * 2).min(Duration::from_millis(200));
+    }
+}
+
+/// Polls until `probe` succeeds; its last error explains a failure.
+#[track_caller]
+pub fn eventually_ok<T>(what: &str, probe: impl FnMut() -> Result<T, String>) -> T {
+    match poll(probe) {
+        Ok(found) => found,
+        Err(last) => panic!("waited {DEADLINE:?} for {what}: {last}"),
     }
 }
 
