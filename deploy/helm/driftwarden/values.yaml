@@ -65,8 +65,8 @@ logFormat: json
 
 rbac:
   create: true
-  # false makes no ClusterRole at all, for an installer without cluster-wide rights. It needs watch.namespaces, and
-  # gives up the `view` role's access to drift objects and the profiles that read a cluster-scoped class or definition.
+  # false makes nothing cluster-scoped. It needs watch.namespaces, and gives up
+  # the `view` role's access to drift objects and the profiles that read a cluster-scoped class or definition.
   clusterRoles: true
   # Let the built-in `view` role, and so `edit` and `admin`, read Drift and Baseline objects.
   aggregateToView: true

@@ -3,7 +3,7 @@ manifests:
   defaultNamespace: shop
   gitSync:
     enabled: true
-    image: git-sync:v4.4.0
+    image: git-sync:v4.7.1
     repo: git@git.example.com:platform/manifests.git
     ref: main
     paths: [rendered/production]
