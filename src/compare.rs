@@ -1,0 +1,103 @@
+//! Intent and a live object in, differences out. No I/O.
+
+mod change;
+mod ownership;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+pub use change::Change;
+pub use ownership::Version;
+
+use crate::kinds::{Kind, Node};
+use crate::model::{Difference, Path, Step};
+
+/// Every place where two shapes disagree, whether or not that is drift.
+pub fn differences(kind: Kind, expected: &Value, actual: &Value) -> Vec<Difference> {
+    let mut found = Vec::new();
+    for name in ["metadata", "spec"] {
+        walk(kind.section(name), expected.get(name), actual.get(name), &mut Path::of(&[name]), &mut found);
+    }
+    found
+}
+
+fn walk(node: &Node, expected: Option<&Value>, actual: Option<&Value>, at: &mut Path, found: &mut Vec<Difference>) {
+    if expected == actual {
+        return;
+    }
+    let has_parts = match node {
+        Node::Map | Node::Keyed(..) => true,
+        Node::Struct(_) => expected.is_some() && actual.is_some(),
+        _ => false,
+    };
+    if !has_parts {
+        if !expected.zip(actual).is_some_and(|(a, b)| node.same(a, b)) {
+            found.push(Difference { path: at.clone(), expected: expected.cloned(), actual: actual.cloned() });
+        }
+        return;
+    }
+    let mut parts: BTreeMap<Step, [Option<&Value>; 2]> = BTreeMap::new();
+    for (side, value) in [expected, actual].into_iter().enumerate() {
+        for (step, part) in value.map(|value| node.parts(value)).unwrap_or_default() {
+            parts.entry(step).or_default()[side] = Some(part);
+        }
+    }
+    for (step, [expected, actual]) in parts {
+        let member = node.member(step.text());
+        at.push(step);
+        walk(member, expected, actual, at, found);
+        at.pop();
+    }
+}
+
+/// The path of every value in a shape that is compared as a whole.
+pub fn leaves(kind: Kind, shape: &Value) -> Vec<Path> {
+    let (mut pending, mut leaves) = (vec![Path::of(&["metadata"]), Path::of(&["spec"])], Vec::new());
+    while let Some(path) = pending.pop() {
+        match (kind.node(&path), kind.get(shape, &path)) {
+            (node @ (Node::Struct(_) | Node::Map | Node::Keyed(..)), Some(value)) => {
+                pending.extend(node.parts(value).into_iter().map(|(step, _)| path.child(step)));
+            }
+            (_, value) => leaves.extend(value.map(|_| path)),
+        }
+    }
+    leaves
+}
+
+/// What a source declared for an object.
+pub struct Declared<'a> {
+    /// As written, which tells a declared value from a default.
+    pub document: &'a Value,
+    pub shape: &'a Value,
+}
+
+/// The differences that count as drift. An added annotation counts only under one of `prefixes`.
+pub fn drift(declared: &Declared<'_>, live: &Version, prefixes: &[String]) -> Vec<Difference> {
+    let kind = live.kind;
+    let mut found = differences(kind, declared.shape, &live.shape);
+    found.retain(|difference| {
+        let Difference { path, expected, actual } = difference;
+        let counts = match path.spec_field() {
+            Some(_) => !kind.excuses(difference, &declared.shape["spec"], &live.shape["spec"]),
+            None => expected.is_some() || is_watched(path, prefixes),
+        };
+        if !counts {
+            return false;
+        }
+        if actual.is_none() {
+            // Ownership is recorded before a feature gate drops the field, and a removal would have ended it.
+            return !kind.is_gated(path) || live.owners(path).is_empty();
+        }
+        kind.get(declared.document, path).is_some() || !live.came_from_the_server(path)
+    });
+    found
+}
+
+/// Whether `path` is an annotation that counts as drift even when nothing declares it.
+pub fn is_watched(path: &Path, prefixes: &[String]) -> bool {
+    path.text(1) == "annotations" && prefixes.iter().any(|prefix| path.text(2).starts_with(prefix))
+}
+
+#[cfg(test)]
+mod tests;

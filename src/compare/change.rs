@@ -1,0 +1,58 @@
+//! Attributes what changed between two versions of an object.
+
+use super::{Version, differences};
+use crate::model::{Difference, Entry, Path};
+
+/// The step from one version to a later one.
+pub struct Change<'a> {
+    pub before: &'a Version,
+    pub after: &'a Version,
+    /// No version lies between the two, so one client made the whole change.
+    pub is_single_write: bool,
+    /// `expected` is the earlier value and `actual` the later.
+    pub differences: Vec<Difference>,
+    /// The entries that show a write: they own a changed value, are new, or have a later time.
+    pub movers: Vec<&'a Entry>,
+}
+
+impl<'a> Change<'a> {
+    pub fn new(before: &'a Version, after: &'a Version, is_single_write: bool) -> Self {
+        let differences = differences(after.kind, &before.shape, &after.shape);
+        let is_new_object = before.object.metadata.uid != after.object.metadata.uid;
+        let earlier = |entry: &Entry| before.object.writers().find(|earlier| earlier.is(entry));
+        let mut movers: Vec<_> = after.object.writers().collect();
+        movers.retain(|entry| is_new_object || earlier(entry).is_none_or(|earlier| earlier.time != entry.time));
+        // Times have a resolution of one second, so a quick second write shows only in what it owns.
+        let written = differences.iter().filter(|difference| !is_servers_doing(after, difference));
+        for entry in written.filter_map(|difference| after.last_writer(&difference.path)) {
+            if !movers.iter().any(|mover| mover.is(entry)) {
+                movers.push(entry);
+            }
+        }
+        // The server makes these up when it merges old entries or first tracks an object.
+        movers.retain(|entry| !matches!(entry.manager.as_str(), "ancient-changes" | "before-first-apply"));
+        Self { before, after, is_single_write, differences, movers }
+    }
+
+    /// Whether the value at `path` changed.
+    pub fn touches(&self, path: &Path) -> bool {
+        !self.after.kind.same(path, self.before.get(path), self.after.get(path))
+    }
+
+    /// Who changed `path`; nothing for a removal that left no trace.
+    pub fn writer(&self, path: &Path) -> Option<&'a Entry> {
+        match self.movers.as_slice() {
+            [only] if self.is_single_write => Some(only),
+            several => self.after.last_writer(path).or_else(|| {
+                // A server-side apply that takes over from kubectl moves several entries at once.
+                several.iter().copied().find(|entry| self.is_single_write && entry.is_apply())
+            }),
+        }
+    }
+}
+
+/// An allocated or implied value can appear under an entry that was left over from an earlier write.
+fn is_servers_doing(after: &Version, difference: &Difference) -> bool {
+    let Difference { path, expected, .. } = difference;
+    expected.is_none() && path.spec_field().is_some() && after.kind.incidental(path, &after.shape["spec"]).is_some()
+}

@@ -1,0 +1,66 @@
+//! Reads `managedFields` in terms of our paths.
+
+use serde_json::Value;
+
+use crate::kinds::{Kind, Node};
+use crate::model::{Entry, Object, Path};
+
+/// One version of a live object, with its shape.
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub kind: Kind,
+    pub object: Object,
+    pub shape: Value,
+}
+
+impl Version {
+    pub fn new(kind: Kind, object: Object) -> Self {
+        Self { kind, shape: kind.shape(object.document()), object }
+    }
+
+    pub fn get(&self, path: &Path) -> Option<&Value> {
+        self.kind.get(&self.shape, path)
+    }
+
+    /// The entries that own `path` or a part of it. An entry can outlive its field.
+    pub fn owners(&self, path: &Path) -> Vec<&Entry> {
+        if path.spec_field().is_none() {
+            return self.object.metadata_owners(path.text(1), path.text(2)).collect();
+        }
+        let owns = |entry: &&Entry| {
+            self.kind.routes(path, &self.object.spec, &entry.api_version).iter().any(|route| entry.owns(route))
+        };
+        self.object.metadata.managed_fields.iter().filter(owns).collect()
+    }
+
+    /// Who last wrote `path`. A removal shows only inside an atomic field, all of which goes to its last writer.
+    pub fn last_writer(&self, path: &Path) -> Option<&Entry> {
+        let traceable = self.get(path).is_some() || (self.is_atomic(path) && self.get(&path.head()).is_some());
+        self.owners(path).into_iter().filter(|_| traceable).max_by_key(|entry| entry.time)
+    }
+
+    /// Whether `path` lies inside a field that is owned as a whole.
+    pub fn is_atomic(&self, path: &Path) -> bool {
+        let routes = |path| self.kind.routes(path, &self.object.spec, self.kind.names().api_version);
+        let head = path.head();
+        path.spec_field().is_some() && *path != head && routes(path) == routes(&head)
+    }
+
+    /// Whether the entry looks like that of the client that created the object with a plain POST.
+    pub fn is_creator(&self, entry: &Entry) -> bool {
+        self.owners(&Path::of(&["spec", self.kind.creator_field()])).iter().any(|owner| owner.is(entry))
+    }
+
+    /// Whether admission, or a default newer than this release, put the value at `path` there.
+    pub fn came_from_the_server(&self, path: &Path) -> bool {
+        // Once `managedFields` have been cleared, no write is recorded and having no owner means nothing.
+        if self.object.writers().next().is_none() {
+            return false;
+        }
+        match self.owners(path).as_slice() {
+            [] => true,
+            [owner] => matches!(self.kind.node(path), Node::Opaque) && self.is_creator(owner),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Turns untrusted bytes into values, within stated limits. No I/O.
+
+mod documents;
+
+use std::borrow::Cow;
+use std::io::Read;
+
+pub use documents::{Document, SyntaxError, split, yaml};
+
+/// The most that one Helm release may decompress to.
+pub const MAX_RELEASE_BYTES: u64 = 32 << 20;
+/// The most that one annotation may decompress to.
+pub const MAX_ANNOTATION_BYTES: u64 = 2 << 20;
+
+#[derive(Debug, thiserror::Error, PartialEq)]
+pub enum Error {
+    #[error("it is not valid {0} text; save it as UTF-8")]
+    Encoding(&'static str),
+    #[error("it is larger than the limit of {} MiB", .0 >> 20)]
+    TooLarge(u64),
+    #[error("it cannot be read: {0}")]
+    Unreadable(String),
+}
+
+/// Decodes UTF-8, or UTF-16 that starts with a byte order mark, as Windows tools write it.
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, encoding, true) => Err(Error::Encoding(encoding.name())),
+    }
+}
+
+/// Reads to the end, unless there are more than `limit` bytes.
+pub fn capped(reader: impl Read, limit: u64) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    match reader.take(limit + 1).read_to_end(&mut bytes) {
+        Ok(length) if length as u64 > limit => Err(Error::TooLarge(limit)),
+        Ok(_) => Ok(bytes),
+        Err(error) => Err(Error::Unreadable(error.to_string())),
+    }
+}
+
+pub fn base64(text: impl AsRef<[u8]>) -> Result<Vec<u8>, Error> {
+    use base64::Engine;
+    base64::engine::general_purpose::STANDARD.decode(text).map_err(|_| Error::Unreadable("it is not base64".to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn byte_order_marks_select_the_encoding() {
+        for bytes in [&b"\xc3\xa9"[..], b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"] {
+            assert_eq!(text(bytes).as_deref(), Ok("é"));
+        }
+        assert_eq!(text(b"caf\xe9"), Err(Error::Encoding("UTF-8")));
+    }
+
+    #[test]
+    fn an_endless_stream_is_refused_at_the_limit() {
+        assert_eq!(capped(std::io::repeat(0), 1 << 20), Err(Error::TooLarge(1 << 20)));
+        assert_eq!(capped(&b"abc"[..], 3), Ok(b"abc".to_vec()));
+    }
+}

@@ -1,0 +1,196 @@
+//! HorizontalPodAutoscalers: defaults, the identity of metrics, and the older API versions.
+
+use serde_json::{Map, Value, json};
+
+use super::Node::{self, Integer, Keyed, Quantity, Set, Struct, Text};
+use super::{Names, Rules, Violation, default_to, plain_route};
+use crate::model::Path;
+
+pub struct Hpa;
+
+/// `autoscaling/v1` keeps what it has no field for in annotations under this prefix.
+const V1_PREFIX: &str = "autoscaling.alpha.kubernetes.io/";
+const V1_CPU: &str = "targetCPUUtilizationPercentage";
+
+const REFERENCE: Node = Struct(&[("apiVersion", Text), ("kind", Text), ("name", Text)]);
+const REQUIREMENT: Node = Struct(&[("key", Text), ("operator", Text), ("values", Set(&Text))]);
+const SELECTOR: Node = Struct(&[("matchExpressions", Set(&REQUIREMENT)), ("matchLabels", Node::Map)]);
+const SERIES: Node = Struct(&[("name", Text), ("selector", SELECTOR)]);
+const TARGET: Node =
+    Struct(&[("averageUtilization", Integer), ("averageValue", Quantity), ("type", Text), ("value", Quantity)]);
+const METRIC: Node = Struct(&[
+    ("containerResource", Struct(&[("container", Text), ("name", Text), ("target", TARGET)])),
+    ("external", Struct(&[("metric", SERIES), ("target", TARGET)])),
+    ("object", Struct(&[("describedObject", REFERENCE), ("metric", SERIES), ("target", TARGET)])),
+    ("pods", Struct(&[("metric", SERIES), ("target", TARGET)])),
+    ("resource", Struct(&[("name", Text), ("target", TARGET)])),
+    ("type", Text),
+]);
+const POLICY: Node = Struct(&[("periodSeconds", Integer), ("type", Text), ("value", Integer)]);
+const DIRECTION: Node = Struct(&[
+    ("policies", Set(&POLICY)),
+    ("selectPolicy", Text),
+    ("stabilizationWindowSeconds", Integer),
+    ("tolerance", Quantity),
+]);
+static SPEC: Node = Struct(&[
+    ("behavior", Struct(&[("scaleDown", DIRECTION), ("scaleUp", DIRECTION)])),
+    ("maxReplicas", Integer),
+    ("metrics", Keyed(&METRIC, identify)),
+    ("minReplicas", Integer),
+    ("scaleTargetRef", REFERENCE),
+]);
+
+/// Names a metric by what it measures: `cpu`, `container/app/memory`, `external/queue_length`.
+fn identify(metric: &Value) -> String {
+    let text = |pointer| metric.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    match text("/type") {
+        "Resource" => text("/resource/name").to_owned(),
+        "ContainerResource" => {
+            format!("container/{}/{}", text("/containerResource/container"), text("/containerResource/name"))
+        }
+        "Pods" => format!("pods/{}", text("/pods/metric/name")),
+        "Object" => format!("object/{}/{}", text("/object/describedObject/name"), text("/object/metric/name")),
+        "External" => format!("external/{}", text("/external/metric/name")),
+        other => other.to_owned(),
+    }
+}
+
+fn cpu_metric(percent: Value) -> Value {
+    let target = json!({"type": "Utilization", "averageUtilization": percent});
+    json!({"type": "Resource", "resource": {"name": "cpu", "target": target}})
+}
+
+impl Rules for Hpa {
+    fn names(&self) -> &'static Names {
+        &Names {
+            kind: "HorizontalPodAutoscaler",
+            short: "hpa",
+            plural: "horizontalpodautoscalers",
+            api_version: "autoscaling/v2",
+            older_versions: &["autoscaling/v1", "autoscaling/v2beta1", "autoscaling/v2beta2"],
+        }
+    }
+
+    fn schema(&self) -> &'static Node {
+        &SPEC
+    }
+
+    fn upgrade(&self, api_version: &str, document: &mut Value) -> Result<(), Violation> {
+        let mut carried = Map::new();
+        if let Some(Value::Object(annotations)) = document.pointer_mut("/metadata/annotations") {
+            annotations.retain(|key, value| {
+                key.strip_prefix(V1_PREFIX).map(|name| carried.insert(name.to_owned(), value.take())).is_none()
+            });
+        }
+        let Some(Value::Object(spec)) = document.get_mut("spec") else { return Ok(()) };
+        let unpack = |name: &str| {
+            let parsed = carried.get(name).and_then(Value::as_str).map(serde_json::from_str::<Value>).transpose();
+            parsed.map_err(|error| Violation {
+                near: format!("{V1_PREFIX}{name}"),
+                message: format!("the annotation {V1_PREFIX}{name} is not JSON: {error}"),
+            })
+        };
+        let (flat, cpu) = match api_version {
+            "autoscaling/v1" if spec.contains_key("metrics") || spec.contains_key("behavior") => {
+                let message = "autoscaling/v1 has no spec.metrics or spec.behavior; use autoscaling/v2".to_owned();
+                return Err(Violation { near: api_version.to_owned(), message });
+            }
+            "autoscaling/v1" => (unpack("metrics")?, spec.remove(V1_CPU).filter(|percent| !percent.is_null())),
+            "autoscaling/v2beta1" => (spec.remove("metrics"), None),
+            _ => return Ok(()),
+        };
+        let flat = flat.as_ref().and_then(Value::as_array).into_iter().flatten();
+        spec.insert("metrics".to_owned(), flat.map(nest_metric).chain(cpu.map(cpu_metric)).collect());
+        if let Some(behavior) = unpack("behavior")? {
+            spec.insert("behavior".to_owned(), lower_keys(behavior));
+        }
+        Ok(())
+    }
+
+    fn lacks(&self, spec: &Value) -> Option<&'static str> {
+        let required = [("/scaleTargetRef/kind", "spec.scaleTargetRef"), ("/maxReplicas", "spec.maxReplicas")];
+        required.into_iter().find(|(at, _)| spec.pointer(at).is_none_or(Value::is_null)).map(|(_, name)| name)
+    }
+
+    fn complete(&self, spec: &mut Map<String, Value>) {
+        default_to(spec, "minReplicas", 1);
+        spec.entry("metrics").or_insert_with(|| json!([cpu_metric(80.into())]));
+        let Some(Value::Object(behavior)) = spec.get_mut("behavior") else { return };
+        let policy = |kind, value| json!({"type": kind, "value": value, "periodSeconds": 15});
+        let directions = [
+            ("scaleUp", vec![policy("Pods", 4), policy("Percent", 100)], Some(0)),
+            // The controller, not the API server, supplies the scale-down window.
+            ("scaleDown", vec![policy("Percent", 100)], None),
+        ];
+        for (name, policies, window) in directions {
+            if let Value::Object(direction) = behavior.entry(name).or_insert_with(|| json!({})) {
+                default_to(direction, "policies", policies);
+                default_to(direction, "selectPolicy", "Max");
+                if let Some(window) = window {
+                    default_to(direction, "stabilizationWindowSeconds", window);
+                }
+            }
+        }
+    }
+
+    fn is_gated(&self, path: &Path) -> bool {
+        path.leaf() == "tolerance"
+    }
+
+    fn routes(&self, path: &Path, _spec: &Value, api_version: &str) -> Vec<Vec<String>> {
+        let field = path.text(1);
+        let carried = || vec!["f:metadata".to_owned(), "f:annotations".to_owned(), format!("f:{V1_PREFIX}{field}")];
+        match (api_version == "autoscaling/v1", field) {
+            (true, "metrics") => vec![vec!["f:spec".to_owned(), format!("f:{V1_CPU}")], carried()],
+            (true, "behavior") => vec![carried()],
+            // These are atomic: whoever changes a part owns the whole.
+            (true, _) | (false, "metrics") => vec![plain_route(path, 2)],
+            (false, _) => vec![plain_route(path, usize::MAX)],
+        }
+    }
+
+    fn creator_field(&self) -> &'static str {
+        "scaleTargetRef"
+    }
+}
+
+/// Converts a metric from the flat form of `v1` and `v2beta1`.
+fn nest_metric(flat: &Value) -> Value {
+    let kind = flat["type"].as_str().unwrap_or_default();
+    let member = lower_first(kind);
+    let old = &flat[&member];
+    let average = if kind == "Object" { &old["averageValue"] } else { &old["targetAverageValue"] };
+    let (utilization, value) = (&old["targetAverageUtilization"], &old["targetValue"]);
+    let measure = match kind {
+        _ if !utilization.is_null() => "Utilization",
+        "Object" if average.is_null() => "Value",
+        "External" if !value.is_null() => "Value",
+        _ => "AverageValue",
+    };
+    // An Object metric's `targetValue` is not optional, so leaving it out stores zero.
+    let value = if kind == "Object" && value.is_null() { &json!("0") } else { value };
+    let target = json!({"type": measure, "averageUtilization": utilization, "averageValue": average, "value": value});
+    let series = json!({"name": old["metricName"], "selector": old.get("metricSelector").or(old.get("selector"))});
+    let body = match kind {
+        "Resource" => json!({"name": old["name"], "target": target}),
+        "ContainerResource" => json!({"name": old["name"], "container": old["container"], "target": target}),
+        "Object" => json!({"describedObject": old["target"], "metric": series, "target": target}),
+        _ => json!({"metric": series, "target": target}),
+    };
+    json!({"type": kind, member: body})
+}
+
+fn lower_first(word: &str) -> String {
+    let mut letters = word.chars();
+    letters.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(letters).collect()
+}
+
+/// The behavior annotation uses Go's field names, `ScaleUp` for `scaleUp`.
+fn lower_keys(value: Value) -> Value {
+    match value {
+        Value::Object(members) => members.into_iter().map(|(k, v)| (lower_first(&k), lower_keys(v))).collect(),
+        Value::Array(items) => items.into_iter().map(lower_keys).collect(),
+        other => other,
+    }
+}

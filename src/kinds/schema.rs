@@ -1,0 +1,241 @@
+//! The structure of a kind as data, so that the code that walks documents has no branch for any kind.
+
+use serde_json::{Map, Value};
+
+use crate::model::text::{show, suggestion};
+use crate::model::{Path, Step, quantity};
+
+pub enum Node {
+    Struct(&'static [(&'static str, Node)]),
+    /// Strings under keys that users choose. An empty string is a value.
+    Map,
+    /// A list in which order means nothing and the function names each item.
+    Keyed(&'static Node, fn(&Value) -> String),
+    /// A list in which order means nothing, compared as a whole.
+    Set(&'static Node),
+    Sequence(&'static Node),
+    Text,
+    Integer,
+    Flag,
+    /// A port number or name, where zero means unset.
+    Port,
+    /// A port number, where zero means unset.
+    PortNumber,
+    Quantity,
+    /// A field that this release does not know.
+    Opaque,
+}
+
+/// Something in a declared document that the API server would refuse.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Violation {
+    /// Text to look for, to find the line in the source.
+    pub near: String,
+    pub message: String,
+}
+
+impl Node {
+    pub fn member(&self, name: &str) -> &'static Self {
+        match self {
+            Self::Struct(fields) => fields.iter().find(|field| field.0 == name).map_or(&Self::Opaque, |field| &field.1),
+            Self::Keyed(item, _) => item,
+            Self::Map => &Self::Text,
+            _ => &Self::Opaque,
+        }
+    }
+
+    /// The parts of `value` that are compared one by one; nothing if it is compared as a whole.
+    pub fn parts<'a>(&self, value: &'a Value) -> Vec<(Step, &'a Value)> {
+        match (self, value) {
+            (Self::Struct(_), Value::Object(map)) => map.iter().map(|(k, v)| (Step::Field(k.clone()), v)).collect(),
+            (Self::Map, Value::Object(map)) => map.iter().map(|(k, v)| (Step::Key(k.clone()), v)).collect(),
+            (Self::Keyed(..), Value::Array(items)) => self.identities(items).map(Step::Item).zip(items).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Each item's name. Items that share one are numbered by content, so that their order does not matter.
+    fn identities(&self, items: &[Value]) -> impl Iterator<Item = String> + use<> {
+        let Self::Keyed(node, identify) = self else { return Vec::new().into_iter() };
+        let is_syntax = |c: char| matches!(c, '[' | ']' | '"' | '#') || !c.is_ascii_graphic();
+        let mut names: Vec<_> = items.iter().map(|item| identify(item).replace(is_syntax, "_")).collect();
+        let mut order: Vec<_> = (0..items.len()).collect();
+        order.sort_by_key(|&index| &names[index]);
+        let groups = order.chunk_by(|&a, &b| names[a] == names[b]).filter(|group| group.len() > 1);
+        for mut twins in groups.map(<[usize]>::to_vec).collect::<Vec<_>>() {
+            twins.sort_by_cached_key(|&index| node.canonical(&items[index]).to_string());
+            for (rank, index) in twins.into_iter().enumerate().skip(1) {
+                names[index] = format!("{}#{}", names[index], rank + 1);
+            }
+        }
+        names.into_iter()
+    }
+
+    fn position(&self, items: &[Value], step: &Step) -> Option<usize> {
+        self.identities(items).position(|identity| identity == step.text())
+    }
+
+    pub fn get<'a>(&self, value: &'a Value, steps: &[Step]) -> Option<&'a Value> {
+        let Some((step, rest)) = steps.split_first() else { return Some(value).filter(|value| !value.is_null()) };
+        let part = match value {
+            Value::Array(items) => &items[self.position(items, step)?],
+            other => other.get(step.text())?,
+        };
+        self.member(step.text()).get(part, rest)
+    }
+
+    pub fn set(&self, value: &mut Value, steps: &[Step], new: Option<Value>) {
+        let Some((step, rest)) = steps.split_first() else { return *value = new.unwrap_or_default() };
+        if value.is_null() && new.is_some() {
+            *value = if matches!(self, Self::Keyed(..)) { Value::Array(Vec::new()) } else { Map::new().into() };
+        }
+        let member = self.member(step.text());
+        match value {
+            Value::Array(items) => {
+                match self.position(items, step) {
+                    Some(index) => member.set(&mut items[index], rest, new),
+                    None if rest.is_empty() => items.extend(new),
+                    None => {}
+                }
+                items.retain(|item| !item.is_null());
+            }
+            Value::Object(members) => {
+                member.set(members.entry(step.text()).or_insert(Value::Null), rest, new);
+                members.retain(|_, value| !value.is_null());
+            }
+            _ => {}
+        }
+    }
+
+    pub fn same(&self, a: &Value, b: &Value) -> bool {
+        a == b || self.canonical(a) == self.canonical(b)
+    }
+
+    /// One spelling for all the values that mean the same.
+    fn canonical(&self, value: &Value) -> Value {
+        match (self, value) {
+            (Self::Struct(_), Value::Object(members)) => {
+                members.iter().map(|(name, value)| (name, self.member(name).canonical(value))).collect()
+            }
+            (Self::Keyed(item, _) | Self::Set(item), Value::Array(items)) => {
+                let mut items: Vec<_> = items.iter().map(|value| item.canonical(value)).collect();
+                items.sort_by_cached_key(Value::to_string);
+                items.into()
+            }
+            (Self::Quantity, Value::String(text)) => {
+                quantity::nanos(text).map_or_else(|| value.clone(), |nanos| format!("{nanos}n").into())
+            }
+            _ => value.clone(),
+        }
+    }
+
+    /// `value` without the empty parts that the server does not store; nothing if all of it is empty.
+    pub fn pruned(&self, value: Value) -> Option<Value> {
+        let kept = match (self, value) {
+            (_, Value::Null) => return None,
+            (Self::Port | Self::PortNumber, value) if value == 0 => return None,
+            (Self::Quantity, Value::Number(number)) => number.to_string().into(),
+            (Self::Map, Value::Object(mut members)) => {
+                // The server reads `key:` with no value as an empty string.
+                members.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
+                members.into()
+            }
+            (Self::Struct(_) | Self::Opaque, Value::Object(mut members)) => {
+                members.retain(|name, value| self.member(name).pruned(value.take()).map(|v| *value = v).is_some());
+                members.into()
+            }
+            (Self::Keyed(item, _) | Self::Set(item) | Self::Sequence(item), Value::Array(items)) => {
+                items.into_iter().filter_map(|value| item.pruned(value)).collect()
+            }
+            (_, other) => other,
+        };
+        let is_empty = match &kept {
+            Value::String(text) => text.is_empty(),
+            Value::Array(items) => items.is_empty(),
+            Value::Object(members) => members.is_empty(),
+            _ => false,
+        };
+        (!is_empty).then_some(kept)
+    }
+
+    /// Like [`pruned`](Self::pruned), but an empty struct at the top stays, since its presence can bring defaults.
+    pub fn pruned_members(&self, value: Value) -> Map<String, Value> {
+        let Value::Object(mut members) = value else { return Map::new() };
+        members.retain(|name, value| {
+            let node = self.member(name);
+            let placeholder = (matches!(node, Self::Struct(_)) && value.is_object()).then(|| Map::new().into());
+            node.pruned(value.take()).or(placeholder).map(|kept| *value = kept).is_some()
+        });
+        members
+    }
+
+    /// Removes the fields that the server drops with only a warning.
+    pub fn drop_unknown(&self, value: &mut Value) {
+        match (self, value) {
+            (Self::Struct(_), Value::Object(members)) => members.retain(|name, value| {
+                self.member(name).drop_unknown(value);
+                !matches!(self.member(name), Self::Opaque)
+            }),
+            (Self::Keyed(item, _) | Self::Set(item), Value::Array(items)) => {
+                items.iter_mut().for_each(|value| item.drop_unknown(value));
+            }
+            _ => {}
+        }
+    }
+
+    /// Checks field names and types in a declared value, and that no template placeholder is left in it.
+    pub fn validate(&self, value: &Value, at: &mut Path) -> Result<(), Violation> {
+        let fits = match (self, value) {
+            (_, Value::Null) | (Self::Opaque, _) | (Self::Flag, Value::Bool(_)) => true,
+            (Self::Struct(_) | Self::Map, Value::Object(_)) => return self.validate_members(value, at),
+            (Self::Keyed(item, _) | Self::Set(item) | Self::Sequence(item), Value::Array(items)) => {
+                return items
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(index, value)| item.validate(value, &mut at.child(Step::Item(index.to_string()))));
+            }
+            (_, Value::String(text)) if at.text(1) != "annotations" && has_placeholder(text) => {
+                let message = format!("{at} holds the template placeholder {}; render it first", show(Some(value)));
+                return Err(Violation { near: text.clone(), message });
+            }
+            (Self::Text | Self::Port, Value::String(_)) | (Self::Quantity, Value::Number(_)) => true,
+            (Self::Integer | Self::Port | Self::PortNumber, Value::Number(number)) => number.is_i64(),
+            (Self::Quantity, Value::String(text)) => quantity::nanos(text).is_some(),
+            _ => false,
+        };
+        let near = || value.as_str().unwrap_or(at.leaf()).to_owned();
+        let message = || format!("{at} must be {}, not {}", self.description(), show(Some(&value.to_string().into())));
+        if fits { Ok(()) } else { Err(Violation { near: near(), message: message() }) }
+    }
+
+    fn validate_members(&self, value: &Value, at: &mut Path) -> Result<(), Violation> {
+        for (step, value) in self.parts(value) {
+            let member = self.member(step.text());
+            at.push(step);
+            if let (Self::Struct(fields), Self::Opaque) = (self, member) {
+                let hint = suggestion(at.leaf(), fields.iter().map(|field| field.0));
+                return Err(Violation { near: at.leaf().to_owned(), message: format!("unknown field {at}{hint}") });
+            }
+            member.validate(value, at)?;
+            at.pop();
+        }
+        Ok(())
+    }
+
+    fn description(&self) -> &'static str {
+        match self {
+            Self::Struct(_) | Self::Map | Self::Opaque => "a mapping",
+            Self::Keyed(..) | Self::Set(_) | Self::Sequence(_) => "a list",
+            Self::Text => "a string (quote it)",
+            Self::Integer | Self::PortNumber => "a whole number",
+            Self::Flag => "true or false",
+            Self::Port => "a port number or name",
+            Self::Quantity => "a quantity such as 500m or 2Gi",
+        }
+    }
+}
+
+fn has_placeholder(text: &str) -> bool {
+    ["{{", "${", "$(", "<%"].iter().any(|opening| text.contains(opening)) || text.starts_with('$')
+}

@@ -1,0 +1,346 @@
+//! Services: what the API server defaults, allocates, drops and refuses.
+
+use serde_json::{Map, Value, json};
+
+use super::Node::{self, Flag, Integer, Keyed, Port, PortNumber, Sequence, Set, Struct, Text};
+use super::{Incidental, Names, Restoration, Rules, default_to, plain_route};
+use crate::model::{Difference, Path};
+
+pub struct Service;
+
+static PORT: Node = Struct(&[
+    ("appProtocol", Text),
+    ("name", Text),
+    ("nodePort", PortNumber),
+    ("port", Integer),
+    ("protocol", Text),
+    ("targetPort", Port),
+]);
+
+static SPEC: Node = Struct(&[
+    ("allocateLoadBalancerNodePorts", Flag),
+    ("clusterIP", Text),
+    ("clusterIPs", Sequence(&Text)),
+    ("externalIPs", Set(&Text)),
+    ("externalName", Text),
+    ("externalTrafficPolicy", Text),
+    ("healthCheckNodePort", PortNumber),
+    ("internalTrafficPolicy", Text),
+    ("ipFamilies", Sequence(&Text)),
+    ("ipFamilyPolicy", Text),
+    ("loadBalancerClass", Text),
+    ("loadBalancerIP", Text),
+    ("loadBalancerSourceRanges", Set(&Text)),
+    // Only a Service's sole port may be unnamed.
+    ("ports", Keyed(&PORT, |port| port["name"].as_str().map_or_else(|| port["port"].to_string(), str::to_owned))),
+    ("publishNotReadyAddresses", Flag),
+    ("selector", Node::Map),
+    ("sessionAffinity", Text),
+    ("sessionAffinityConfig", Struct(&[("clientIP", Struct(&[("timeoutSeconds", Integer)]))])),
+    ("trafficDistribution", Text),
+    ("type", Text),
+]);
+
+/// A field that exists only while other fields have certain values. The server drops it when they change.
+struct Dependent {
+    field: &'static str,
+    applies: fn(&Value) -> bool,
+    default: fn(&Value) -> Option<Value>,
+}
+
+/// In an order in which each depends only on those before it.
+static DEPENDENTS: [Dependent; 10] = [
+    Dependent { field: "clusterIP", applies: has_address, default: |_| None },
+    Dependent { field: "clusterIPs", applies: has_address, default: |_| None },
+    Dependent { field: "ipFamilies", applies: has_address, default: |_| None },
+    Dependent { field: "ipFamilyPolicy", applies: has_address, default: |spec| Some(family_policy(spec).into()) },
+    Dependent { field: "internalTrafficPolicy", applies: has_address, default: |_| Some("Cluster".into()) },
+    Dependent { field: "externalTrafficPolicy", applies: is_external, default: |_| Some("Cluster".into()) },
+    Dependent { field: "allocateLoadBalancerNodePorts", applies: is_balanced, default: |_| Some(true.into()) },
+    Dependent { field: "loadBalancerClass", applies: is_balanced, default: |_| None },
+    Dependent {
+        field: "healthCheckNodePort",
+        applies: |spec| is_balanced(spec) && spec["externalTrafficPolicy"] == "Local",
+        default: |_| None,
+    },
+    Dependent {
+        field: "sessionAffinityConfig",
+        applies: |spec| spec["sessionAffinity"] == "ClientIP",
+        default: |_| Some(json!({"clientIP": {"timeoutSeconds": 10800}})),
+    },
+];
+
+fn dependent(field: &str) -> Option<&'static Dependent> {
+    DEPENDENTS.iter().find(|dependent| dependent.field == field)
+}
+
+fn has_address(spec: &Value) -> bool {
+    spec["type"] != "ExternalName"
+}
+
+fn is_headless(spec: &Value) -> bool {
+    spec["clusterIP"] == "None"
+}
+
+fn is_balanced(spec: &Value) -> bool {
+    spec["type"] == "LoadBalancer"
+}
+
+fn has_node_ports(spec: &Value) -> bool {
+    is_balanced(spec) || spec["type"] == "NodePort"
+}
+
+fn is_external(spec: &Value) -> bool {
+    has_node_ports(spec) || (has_address(spec) && !spec["externalIPs"].is_null())
+}
+
+fn family_policy(spec: &Value) -> &'static str {
+    if is_headless(spec) && spec["selector"].is_null() { "RequireDualStack" } else { "SingleStack" }
+}
+
+fn items<'a>(spec: &'a Value, field: &str) -> &'a [Value] {
+    spec[field].as_array().map_or(&[], Vec::as_slice)
+}
+
+fn ports_mut(spec: &mut Value) -> impl Iterator<Item = &mut Map<String, Value>> {
+    spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut)
+}
+
+fn assign(spec: &mut Value, field: &str, value: Option<Value>) {
+    if let Some(members) = spec.as_object_mut() {
+        match value {
+            Some(value) => members.insert(field.to_owned(), value),
+            None => members.remove(field),
+        };
+    }
+}
+
+fn drop_node_ports(spec: &mut Value) {
+    for port in ports_mut(spec) {
+        port.remove("nodePort");
+    }
+}
+
+fn is_allocated(path: &Path, spec: &Value) -> bool {
+    match path.text(1) {
+        "clusterIP" => !is_headless(spec),
+        "clusterIPs" | "ipFamilies" | "healthCheckNodePort" => true,
+        field => field == "ports" && path.text(3) == "nodePort",
+    }
+}
+
+impl Rules for Service {
+    fn names(&self) -> &'static Names {
+        &Names { kind: "Service", short: "svc", plural: "services", api_version: "v1", older_versions: &[] }
+    }
+
+    fn schema(&self) -> &'static Node {
+        &SPEC
+    }
+
+    fn lacks(&self, spec: &Value) -> Option<&'static str> {
+        let ports = items(spec, "ports");
+        if !has_address(spec) {
+            spec["externalName"].is_null().then_some("spec.externalName")
+        } else if ports.is_empty() {
+            (!is_headless(spec) && spec["clusterIPs"][0] != "None").then_some("spec.ports")
+        } else {
+            ports.iter().any(|port| port["port"].is_null()).then_some("spec.ports[].port")
+        }
+    }
+
+    fn complete(&self, members: &mut Map<String, Value>) {
+        default_to(members, "type", "ClusterIP");
+        default_to(members, "sessionAffinity", "None");
+        default_to(members, "publishNotReadyAddresses", false);
+        if let Some(first) = members.get("clusterIPs").and_then(|addresses| addresses.get(0)).cloned() {
+            default_to(members, "clusterIP", first);
+        }
+        members.retain(|_, value| value.as_object().is_none_or(|inner| !inner.is_empty()));
+
+        let mut spec = Value::Object(std::mem::take(members));
+        for Dependent { field, applies, default } in &DEPENDENTS {
+            if !applies(&spec) {
+                assign(&mut spec, field, None);
+            } else if spec[field].is_null() {
+                let value = default(&spec);
+                assign(&mut spec, field, value);
+            }
+        }
+        if !has_node_ports(&spec) {
+            drop_node_ports(&mut spec);
+        }
+        for port in ports_mut(&mut spec) {
+            default_to(port, "protocol", "TCP");
+            if let Some(number) = port.get("port").cloned() {
+                default_to(port, "targetPort", number);
+            }
+        }
+        if let Value::Object(completed) = spec {
+            *members = completed;
+        }
+    }
+
+    fn excuses(&self, Difference { path, expected, actual }: &Difference, intent: &Value, live: &Value) -> bool {
+        let field = path.text(1);
+        if expected.is_none() && is_allocated(path, live) {
+            return true;
+        }
+        if let Some(Dependent { applies, default, .. }) = dependent(field)
+            && (!applies(live) || (!applies(intent) && *actual == default(live)))
+        {
+            return true;
+        }
+        let (declared, stored) = (items(intent, field), items(live, field));
+        match field {
+            // The server adds the second family, or takes it away, as the policy says.
+            "ipFamilies" => {
+                stored.starts_with(declared)
+                    || (live["ipFamilyPolicy"] == "SingleStack" && declared.starts_with(stored))
+            }
+            // `clusterIP` already speaks for the first address.
+            "clusterIPs" => declared.get(1).zip(stored.get(1)).is_none_or(|(a, b)| a == b),
+            // This default is chosen once, from headlessness and the selector at that time.
+            "ipFamilyPolicy" => {
+                family_policy(intent) != family_policy(live)
+                    && intent[field] == family_policy(intent)
+                    && live[field] == family_policy(live)
+            }
+            "ports" => path.text(3) == "nodePort" && !has_node_ports(live),
+            _ => false,
+        }
+    }
+
+    fn incidental(&self, path: &Path, spec: &Value) -> Option<Incidental> {
+        if is_allocated(path, spec) {
+            return Some(Incidental::Allocated);
+        }
+        let Dependent { field, default, .. } = dependent(path.text(1))?;
+        (default(spec).as_ref() == spec.get(field)).then_some(Incidental::Implied)
+    }
+
+    fn is_gated(&self, path: &Path) -> bool {
+        path.text(1) == "trafficDistribution"
+    }
+
+    fn immutable(&self, path: &Path, intent: &Value, live: &Value) -> Option<&'static str> {
+        let field = path.text(1);
+        // Passing through another type would free some of these, but cuts traffic on the way.
+        let stays = dependent(field).is_some_and(|d| (d.applies)(intent) && (d.applies)(live));
+        match field {
+            "clusterIP" | "clusterIPs" if stays => Some("a cluster IP, or its absence, is fixed at creation"),
+            "ipFamilies" if stays && intent[field][0] != live[field][0] => Some("the first IP family cannot change"),
+            "loadBalancerClass" if stays => Some("a load balancer's class cannot change"),
+            "healthCheckNodePort" if stays => Some("a health check node port cannot change while it is in use"),
+            "type" if is_headless(live) && has_node_ports(intent) => Some("a headless Service cannot get node ports"),
+            _ => None,
+        }
+    }
+
+    fn pinned(&self, spec: &Value) -> Vec<Path> {
+        spec.get("loadBalancerClass").map(|_| Path::of(&["spec", "loadBalancerClass"])).into_iter().collect()
+    }
+
+    fn routes(&self, path: &Path, spec: &Value, _api_version: &str) -> Vec<Vec<String>> {
+        match (path.text(1), path.steps().get(1..3)) {
+            ("selector", _) => vec![plain_route(path, 2)],
+            ("ports", Some(to_port)) => {
+                let Some(port) = SPEC.get(spec, to_port) else { return Vec::new() };
+                let mut route = plain_route(path, usize::MAX);
+                let protocol = port["protocol"].as_str().unwrap_or("TCP");
+                route[2] = format!(r#"k:{{"port":{},"protocol":"{protocol}"}}"#, port["port"]);
+                vec![route]
+            }
+            _ => vec![plain_route(path, usize::MAX)],
+        }
+    }
+
+    fn creator_field(&self) -> &'static str {
+        "sessionAffinity"
+    }
+
+    fn repair(&self, target: &mut Value, from: &Restoration<'_>) {
+        let Restoration { live, intent, good } = from;
+        for Dependent { field, applies, default } in &DEPENDENTS {
+            if !applies(target) {
+                assign(target, field, None);
+            } else if !applies(live) {
+                let wiped = intent.get(field).or_else(|| good.get(field)).cloned().or_else(|| default(target));
+                assign(target, field, wiped);
+            }
+        }
+        if !is_balanced(target) {
+            assign(target, "loadBalancerSourceRanges", None);
+        }
+        for field in ["clusterIPs", "ipFamilies"] {
+            let mut list = items(target, field).to_vec();
+            if target["ipFamilyPolicy"] == "SingleStack" {
+                list.truncate(1);
+            } else if live["ipFamilyPolicy"] == "SingleStack" && items(good, field).starts_with(&list) {
+                list = items(good, field).to_vec();
+            }
+            assign(target, field, (!list.is_empty()).then(|| list.into()));
+        }
+        if has_node_ports(target) {
+            restore_node_ports(target, from);
+        } else {
+            drop_node_ports(target);
+        }
+    }
+
+    fn release(&self, spec: &mut Value, intent: &Value) {
+        for field in ["clusterIP", "clusterIPs", "healthCheckNodePort"] {
+            assign(spec, field, intent.get(field).cloned());
+        }
+        for port in ports_mut(spec) {
+            if node_port(intent, |other| other.get("name") == port.get("name")).is_none() {
+                port.remove("nodePort");
+            }
+        }
+    }
+
+    fn is_fragile(&self, spec: &Value) -> bool {
+        has_node_ports(spec)
+    }
+
+    fn exposes(&self, Difference { path, expected, actual }: &Difference, live: &Value) -> bool {
+        let gained = |from: &Option<Value>| {
+            let known = from.as_ref().and_then(Value::as_array);
+            items(live, path.text(1)).iter().any(|item| !known.is_some_and(|known| known.contains(item)))
+        };
+        match path.text(1) {
+            "type" => has_node_ports(live) && expected.as_ref().is_none_or(|was| was != "LoadBalancer"),
+            "externalIPs" => gained(expected),
+            "loadBalancerSourceRanges" => {
+                is_balanced(live) && expected.is_some() && (actual.is_none() || gained(expected))
+            }
+            "ports" => is_external(live) && path.steps().len() == 3 && expected.is_none(),
+            _ => false,
+        }
+    }
+}
+
+fn node_port(spec: &Value, is_wanted: impl Fn(&Value) -> bool) -> Option<Value> {
+    items(spec, "ports").iter().find(|port| is_wanted(port))?.get("nodePort").cloned()
+}
+
+/// Gives each port the node port that it had. The server would keep one only under an unchanged port name.
+fn restore_node_ports(target: &mut Value, Restoration { live, intent, good }: &Restoration<'_>) {
+    let allocation = "allocateLoadBalancerNodePorts";
+    // Ports that only the drift opened close again.
+    let closes = target[allocation] == false && live[allocation] != false && !good.is_null();
+    if closes {
+        drop_node_ports(target);
+    }
+    let mut taken: Vec<_> = items(target, "ports").iter().filter_map(|port| port.get("nodePort").cloned()).collect();
+    let ports = items(target, "ports").to_vec();
+    for (port, slot) in ports.iter().zip(ports_mut(target)).filter(|(port, _)| port["nodePort"].is_null()) {
+        let by_name = |spec| node_port(spec, |other| other["name"] == port["name"]);
+        let by_number = |spec| node_port(spec, |o| o["port"] == port["port"] && o["protocol"] == port["protocol"]);
+        let current = || by_name(live).or_else(|| by_number(live)).filter(|n| !closes && !taken.contains(n));
+        if let Some(number) = by_name(intent).or_else(|| by_name(good)).or_else(current) {
+            taken.push(number.clone());
+            slot.insert("nodePort".to_owned(), number);
+        }
+    }
+}

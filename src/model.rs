@@ -1,0 +1,45 @@
+//! The vocabulary that every other module shares. No I/O.
+
+mod finding;
+mod key;
+mod object;
+mod packed;
+mod path;
+pub mod quantity;
+pub mod span;
+pub mod text;
+
+pub use finding::{Actor, Cause, Difference, Finding, Hold, Mode, Resolution, Source, State};
+pub use key::{GroupKind, Key, Reference};
+pub use object::{Entry, Metadata, Object, OwnerReference};
+pub use packed::Packed;
+pub use path::{Path, Step};
+
+/// The field manager that reverts are written as.
+pub const MANAGER: &str = "driftwarden";
+/// The field manager of the marks that commands set, which are nobody's to hand back.
+pub const COMMAND_MANAGER: &str = "driftwarden-cli";
+/// The namespace label that selects a [`Mode`].
+pub const MODE_LABEL: &str = "driftwarden.io/mode";
+/// The annotation that stops reverts until the time it holds.
+pub const PAUSE_UNTIL: &str = "driftwarden.io/pause-until";
+/// The annotation that says why reverts are paused.
+pub const PAUSE_REASON: &str = "driftwarden.io/pause-reason";
+
+/// A hash for telling values apart inside one process. It is never stored.
+pub fn digest(value: &(impl std::hash::Hash + ?Sized)) -> u64 {
+    use std::hash::BuildHasher;
+    std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(value)
+}
+
+/// The SHA-256 of `text` in hexadecimal, for names that must be the same in every process.
+pub fn sha256(text: &str) -> String {
+    use sha2::Digest;
+    format!("{:x}", sha2::Sha256::digest(text))
+}
+
+/// Whether `text` has only the characters of a Kubernetes name, and so is safe as a segment of a URL.
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
+}

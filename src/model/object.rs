@@ -1,0 +1,171 @@
+//! An API object, without its status.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::{GroupKind, Reference, digest};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// `spec` stays untyped, because a typed copy would drop the fields of newer servers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Object {
+    pub metadata: Metadata,
+    pub spec: Value,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: String,
+    pub namespace: String,
+    pub uid: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub resource_version: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub creation_timestamp: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub deletion_timestamp: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub labels: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub annotations: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub owner_references: Vec<OwnerReference>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub finalizers: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub managed_fields: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OwnerReference {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub controller: Option<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub block_owner_deletion: Option<bool>,
+}
+
+impl OwnerReference {
+    /// The owner of an object in `namespace`, and the API version that it is named by.
+    pub fn target(&self, namespace: &str) -> (Reference, &str) {
+        let (group, version) = self.api_version.split_once('/').unwrap_or(("", &self.api_version));
+        let kind = GroupKind { group: group.to_owned(), kind: self.kind.clone() };
+        (Reference { kind, namespace: namespace.to_owned(), name: self.name.clone() }, version)
+    }
+}
+
+/// One entry of `managedFields`: the fields that a manager owns.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Entry {
+    pub manager: String,
+    pub operation: String,
+    pub api_version: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub time: Option<Timestamp>,
+    #[serde(rename = "fieldsV1")]
+    raw: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub subresource: String,
+    /// Most objects are in sync, and nobody asks who owns their fields.
+    #[serde(skip)]
+    parsed: OnceLock<Value>,
+}
+
+impl Entry {
+    pub fn is_apply(&self) -> bool {
+        self.operation == "Apply"
+    }
+
+    /// Whether the write declared the object, on the server's side or on kubectl's.
+    pub fn is_any_apply(&self) -> bool {
+        self.is_apply() || self.manager == "kubectl-client-side-apply"
+    }
+
+    /// Whether both are versions of the same entry.
+    pub fn is(&self, other: &Self) -> bool {
+        self.manager == other.manager
+            && self.operation == other.operation
+            && self.subresource == other.subresource
+            && (self.is_apply() || self.api_version == other.api_version)
+    }
+
+    fn raw(&self) -> &str {
+        self.raw.as_deref().map_or("{}", RawValue::get)
+    }
+
+    /// The owned fields, as a tree of `f:name` and `k:{key}` members.
+    pub fn fields(&self) -> &Value {
+        self.parsed.get_or_init(|| serde_json::from_str(self.raw()).unwrap_or_default())
+    }
+
+    /// Whether the entry owns the member at `route`, or anything below it.
+    pub fn owns(&self, route: &[impl AsRef<str>]) -> bool {
+        route.iter().try_fold(self.fields(), |node, step| node.get(step.as_ref())).is_some()
+    }
+
+    fn is_status_only(&self) -> bool {
+        !self.subresource.is_empty() && !self.raw().contains("\"f:metadata\"") && !self.raw().contains("\"f:spec\"")
+    }
+}
+
+impl Object {
+    pub fn controller(&self) -> Option<&OwnerReference> {
+        self.metadata.owner_references.iter().find(|owner| owner.controller == Some(true))
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotations.get(key).map(String::as_str)
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.metadata.labels.get(key).map(String::as_str)
+    }
+
+    /// The entries that did not come through a subresource.
+    pub fn writers(&self) -> impl Iterator<Item = &Entry> {
+        self.metadata.managed_fields.iter().filter(|entry| entry.subresource.is_empty())
+    }
+
+    /// The entries that own one label or annotation; `section` is `labels` or `annotations`.
+    pub fn metadata_owners(&self, section: &str, key: &str) -> impl Iterator<Item = &Entry> + use<'_> {
+        let route = ["f:metadata".to_owned(), format!("f:{section}"), format!("f:{key}")];
+        self.metadata.managed_fields.iter().filter(move |entry| entry.owns(&route))
+    }
+
+    /// The resource version as a number, or 0.
+    pub fn revision(&self) -> u64 {
+        self.metadata.resource_version.parse().unwrap_or_default()
+    }
+
+    /// The parts that intent speaks of: labels, annotations and spec.
+    pub fn document(&self) -> Value {
+        let Metadata { labels, annotations, .. } = &self.metadata;
+        let mut document = json!({"metadata": {"labels": labels, "annotations": annotations}});
+        document["spec"] = self.spec.clone();
+        document
+    }
+
+    /// Changes with every write, except one that touches only the status.
+    pub fn fingerprint(&self) -> u64 {
+        let m = &self.metadata;
+        let entries = m.managed_fields.iter().filter(|entry| !entry.is_status_only());
+        let entries: Vec<_> = entries.map(|entry| (&entry.manager, entry.time, entry.raw())).collect();
+        let metadata = (&m.uid, m.deletion_timestamp, &m.labels, &m.annotations, &m.owner_references, &m.finalizers);
+        digest(&(metadata, entries, &self.spec))
+    }
+}

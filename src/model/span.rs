@@ -1,0 +1,107 @@
+//! Lengths of time as people write them: `250ms`, `10s`, `1h30m`, `7d`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::{SignedDuration, SpanRelativeTo, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// Longer spans are refused, which keeps every sum of a timestamp and a span in range.
+const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 3650);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Span(SignedDuration);
+
+#[derive(Debug, thiserror::Error, PartialEq)]
+#[error("{0:?} is not a length of time between 0s and 3650d; write it like \"10s\", \"1h30m\" or \"7d\"")]
+pub struct InvalidSpan(String);
+
+impl Span {
+    pub const fn seconds(seconds: i64) -> Self {
+        Self(SignedDuration::from_secs(seconds))
+    }
+
+    /// The moment this long after `start`.
+    pub fn after(self, start: Timestamp) -> Timestamp {
+        start.checked_add(self.0).unwrap_or(Timestamp::MAX)
+    }
+
+    /// The moment this long before `end`.
+    pub fn before(self, end: Timestamp) -> Timestamp {
+        end.checked_sub(self.0).unwrap_or(Timestamp::MIN)
+    }
+
+    /// This span doubled `times` times, but no longer than `limit`.
+    pub fn doubled(self, times: u32, limit: Self) -> Self {
+        Self(self.0.saturating_mul(1 << times.min(30))).min(limit)
+    }
+
+    pub fn duration(self) -> std::time::Duration {
+        self.0.unsigned_abs()
+    }
+}
+
+impl FromStr for Span {
+    type Err = InvalidSpan;
+
+    fn from_str(text: &str) -> Result<Self, InvalidSpan> {
+        let duration = text.parse::<jiff::Span>().and_then(|s| s.to_duration(SpanRelativeTo::days_are_24_hours()));
+        match duration {
+            Ok(duration) if !duration.is_negative() && duration <= LONGEST => Ok(Self(duration)),
+            _ => Err(InvalidSpan(text.to_owned())),
+        }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{:#}", self.0).replace(' ', ""))
+    }
+}
+
+impl TryFrom<String> for Span {
+    type Error = InvalidSpan;
+
+    fn try_from(text: String) -> Result<Self, InvalidSpan> {
+        text.parse()
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        span.to_string()
+    }
+}
+
+/// An elapsed time, rounded for reading: `40 ms`, `2.5 s`, `12 min`.
+pub fn elapsed(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => format!("{:.0} ms", seconds * 1000.0),
+        ..120.0 => format!("{seconds:.1} s"),
+        ..7200.0 => format!("{:.0} min", seconds / 60.0),
+        ..172_800.0 => format!("{:.0} h", seconds / 3600.0),
+        _ => format!("{:.0} days", seconds / 86_400.0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn usual_spellings_parse() {
+        for (text, millis) in [("0s", 0), ("250ms", 250), ("1h30m", 5_400_000), ("7d", 604_800_000)] {
+            let span: Span = text.parse().unwrap();
+            assert_eq!(span.duration().as_millis(), millis);
+            assert_eq!(span.to_string().parse(), Ok(span));
+        }
+    }
+
+    #[test]
+    fn negative_endless_and_bare_numbers_are_refused() {
+        for text in ["-1s", "10", "", "99999d", "1 month"] {
+            assert_eq!(text.parse::<Span>(), Err(InvalidSpan(text.to_owned())));
+        }
+    }
+}

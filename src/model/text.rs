@@ -1,0 +1,81 @@
+//! Keeps text from users and the cluster as text, wherever it is shown.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+/// Characters that move the cursor, end a line or reverse the reading direction.
+fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with each control character spelt as a JSON escape, so that JSON stays valid JSON.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let escape = |c: char| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    text.chars().map(escape).collect()
+}
+
+/// Like [`printable`], for text whose line breaks are our own.
+pub fn printable_lines(text: &str) -> String {
+    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// `text` in at most `limit` bytes, ending in an ellipsis when it was cut.
+pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))]).into()
+}
+
+/// A field's value for people to read.
+pub fn show(value: Option<&Value>) -> String {
+    let text = match value {
+        None => return "(unset)".to_owned(),
+        Some(Value::String(text)) if !text.is_empty() => text.clone(),
+        Some(other) => other.to_string(),
+    };
+    shorten(&printable(&text), 160).into_owned()
+}
+
+/// `; did you mean ...?` if one of `choices` is close to `word`, else nothing.
+pub fn suggestion<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    let word = shorten(word, 100).to_lowercase();
+    choices
+        .into_iter()
+        .map(|choice| (strsim::jaro_winkler(&word, &choice.to_lowercase()), choice))
+        .filter(|(score, _)| *score > 0.7)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or_else(String::new, |(_, choice)| format!("; did you mean `{choice}`?"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fixtures::seeded;
+
+    #[test]
+    fn escapes_and_line_breaks_are_spelt_out() {
+        assert_eq!(printable("a\x1b[2J\nb\u{202e}"), r"a\u001b[2J\u000ab\u202e");
+    }
+
+    #[test]
+    fn only_a_near_word_is_suggested() {
+        assert_eq!(suggestion("delya", ["delay", "max_age"]), "; did you mean `delay`?");
+        assert_eq!(suggestion("zzz", ["delay", "max_age"]), "");
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn shortened_text_fits(text in any::<String>(), limit in 3..40usize) {
+            prop_assert!(shorten(&text, limit).len() <= limit);
+        }
+    }
+}
