@@ -1,0 +1,102 @@
+//! Reads a manifest, wherever it came from, as the declaration of one object.
+
+use serde_json::{Value, json};
+
+use crate::kinds::{Kind, Node, Violation};
+use crate::model::text::{printable, suggestion};
+use crate::model::{Key, Path, is_name};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strictness {
+    /// A person wrote it, so a misspelt field is an error.
+    Checked,
+    /// The API server has already taken it, dropping any field that it does not know.
+    Applied,
+}
+
+#[derive(Debug)]
+pub struct Declaration {
+    pub key: Key,
+    pub document: Value,
+}
+
+/// Whether an annotation is a tool's own record, and so never intent.
+pub fn is_bookkeeping(annotation: &str) -> bool {
+    annotation.ends_with("/last-applied")
+        || ["kubectl.kubernetes.io/", "driftwarden.io/"].iter().any(|prefix| annotation.starts_with(prefix))
+}
+
+impl Declaration {
+    /// The manifests of audited kinds in a parsed document, looking inside lists.
+    pub fn candidates(mut value: Value) -> Vec<(Kind, Value)> {
+        let text = |name: &str| value[name].as_str().unwrap_or_default().to_owned();
+        let (api_version, kind) = (text("apiVersion"), text("kind"));
+        if let (Some(item_kind), Some(Value::Array(items))) = (kind.strip_suffix("List"), value.get_mut("items")) {
+            // The items of a typed list, such as the API's own ServiceList, leave their type out.
+            for item in items.iter_mut().filter_map(Value::as_object_mut) {
+                item.entry("apiVersion").or_insert_with(|| api_version.as_str().into());
+                item.entry("kind").or_insert_with(|| item_kind.into());
+            }
+            return items.drain(..).flat_map(Self::candidates).collect();
+        }
+        Kind::of(&api_version, &kind).map(|kind| (kind, value)).into_iter().collect()
+    }
+
+    /// Reads a manifest that names its object; `namespace` fills in for a missing one.
+    pub fn read(kind: Kind, manifest: Value, namespace: &str, strictness: Strictness) -> Result<Self, Violation> {
+        let identity = |field| {
+            let value = &manifest["metadata"][field];
+            Node::Text.validate(value, &mut Path::of(&["metadata", field]))?;
+            Ok(value.as_str().filter(|text| !text.is_empty()))
+        };
+        let name =
+            identity("name")?.ok_or_else(|| violation("metadata", format!("this {kind} has no metadata.name")))?;
+        let key = Key::new(kind, identity("namespace")?.unwrap_or(namespace), name);
+        if strictness == Strictness::Checked {
+            check_envelope(&key, &manifest)?;
+        }
+        Ok(Self { key, document: document(kind, manifest, strictness)? })
+    }
+}
+
+fn violation(near: &str, message: String) -> Violation {
+    Violation { near: near.to_owned(), message }
+}
+
+fn check_envelope(key: &Key, manifest: &Value) -> Result<(), Violation> {
+    const MEMBERS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
+    let names = key.kind.names();
+    let version = manifest["apiVersion"].as_str().unwrap_or_default();
+    if version != names.api_version && !names.older_versions.contains(&version) {
+        let message = format!("{key} has apiVersion \"{}\"; use {}", printable(version), names.api_version);
+        return Err(violation("kind", message));
+    }
+    if let Some(name) = [&key.name, &key.namespace].into_iter().find(|name| !is_name(name)) {
+        let message = format!("\"{}\" is not a Kubernetes name; is it a placeholder?", printable(name));
+        return Err(violation(name, message));
+    }
+    match manifest.as_object().into_iter().flat_map(|m| m.keys()).find(|name| !MEMBERS.contains(&name.as_str())) {
+        Some(name) => Err(violation(name, format!("unknown field {}{}", printable(name), suggestion(name, MEMBERS)))),
+        None => Ok(()),
+    }
+}
+
+/// The labels, annotations and spec of a manifest, in the current API version.
+pub fn document(kind: Kind, mut manifest: Value, strictness: Strictness) -> Result<Value, Violation> {
+    let mut take = |pointer| manifest.pointer_mut(pointer).map(Value::take).unwrap_or_default();
+    let mut document = json!({"metadata": {}});
+    document["metadata"]["labels"] = take("/metadata/labels");
+    document["metadata"]["annotations"] = take("/metadata/annotations");
+    document["spec"] = take("/spec");
+    if let Value::Object(annotations) = &mut document["metadata"]["annotations"] {
+        annotations.retain(|key, _| !is_bookkeeping(key));
+    }
+    kind.upgrade(manifest["apiVersion"].as_str().unwrap_or_default(), &mut document)?;
+    for name in ["metadata", "spec"] {
+        if strictness == Strictness::Applied {
+            kind.section(name).drop_unknown(&mut document[name]);
+        }
+        kind.section(name).validate(&document[name], &mut Path::of(&[name]))?;
+    }
+    Ok(document)
+}

@@ -1,0 +1,263 @@
+//! Intent from the releases that Helm 3 and 4 keep in Secrets.
+//!
+//! A release holds its values, which are often credentials. Only the audited objects are kept, and no error
+//! message quotes any of its content.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::author::is_gitops;
+use super::{Declaration, Intent, Problem, Resolved, Strictness};
+use crate::compare::Version;
+use crate::decode::{self, Error, MAX_RELEASE_BYTES};
+use crate::kinds::Kind;
+use crate::model::text::printable;
+use crate::model::{Entry, Hold, Key, Metadata, Object, Packed, Source};
+
+const NAME: &str = "meta.helm.sh/release-name";
+const NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+/// Selects the Secrets of the revisions that can matter.
+pub const SELECTOR: &str = "owner=helm,status!=superseded";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ReleaseId {
+    pub namespace: Arc<str>,
+    pub name: Arc<str>,
+}
+
+impl ReleaseId {
+    /// The release that an object's annotations name.
+    pub fn of(object: &Object) -> Option<Self> {
+        Some(Self { namespace: object.annotation(NAMESPACE)?.into(), name: object.annotation(NAME)?.into() })
+    }
+
+    /// Marks a stand-in for an object that this release declares and nobody has seen.
+    pub fn mark(&self, object: &mut Object) {
+        let marks = [(NAME, &self.name), (NAMESPACE, &self.namespace)];
+        object.metadata.annotations.extend(marks.map(|(key, value)| (key.to_owned(), value.to_string())));
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Deployed,
+    Pending,
+    Failed,
+    /// Uninstalling or uninstalled.
+    Leaving,
+}
+
+/// A release's revisions and their statuses, oldest first.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Standing {
+    pub id: ReleaseId,
+    pub revisions: Vec<(u64, Status)>,
+}
+
+#[derive(Deserialize)]
+pub struct Secret {
+    pub metadata: Metadata,
+    #[serde(default)]
+    data: BTreeMap<String, String>,
+}
+
+#[derive(Debug)]
+pub struct Revision {
+    pub id: ReleaseId,
+    pub number: u64,
+    pub status: Status,
+    /// Sorted by key.
+    objects: Result<Vec<(Key, Packed<Value>)>, String>,
+}
+
+impl Revision {
+    /// Which revision of which release a Secret holds; nothing if it is not one of Helm's.
+    pub fn label(metadata: &Metadata) -> Option<(ReleaseId, u64, Status)> {
+        let label = |key| metadata.labels.get(key).map(String::as_str);
+        let status = match label("status")? {
+            "deployed" => Status::Deployed,
+            "failed" => Status::Failed,
+            "uninstalling" | "uninstalled" => Status::Leaving,
+            _ => Status::Pending,
+        };
+        let id = ReleaseId { namespace: metadata.namespace.as_str().into(), name: label("name")?.into() };
+        Some((id, label("version")?.parse().ok()?, status))
+    }
+
+    pub fn read(secret: &Secret) -> Option<Self> {
+        let (id, number, status) = Self::label(&secret.metadata)?;
+        let manifest = manifest(secret.data.get("release").map_or("", String::as_str)).map_err(|e| e.to_string());
+        let objects = manifest.and_then(|manifest| objects(&manifest, &id.namespace));
+        Some(Self { id, number, status, objects })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.objects.iter().flatten().map(|(key, _)| key)
+    }
+
+    fn document(&self, key: &Key) -> Option<Value> {
+        let objects = self.objects.as_ref().ok()?;
+        Some(objects[objects.binary_search_by(|(other, _)| other.cmp(key)).ok()?].1.get())
+    }
+
+    /// Why the revision cannot be used.
+    pub fn corruption(&self) -> Option<String> {
+        self.objects.as_ref().err().map(|reason| format!("the Helm {self} is corrupt: {reason}"))
+    }
+}
+
+impl std::fmt::Display for Revision {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "release {}/{}, revision {}", self.id.namespace, printable(&self.id.name), self.number)
+    }
+}
+
+fn manifest(encoded: &str) -> Result<String, Error> {
+    #[derive(Deserialize)]
+    struct Release {
+        #[serde(default)]
+        manifest: String,
+    }
+    // Helm's own base64 lies inside the Secret's.
+    let mut bytes = decode::base64(decode::base64(encoded)?)?;
+    if bytes.starts_with(&[0x1f, 0x8b]) {
+        bytes = decode::capped(flate2::read::GzDecoder::new(bytes.as_slice()), MAX_RELEASE_BYTES)?;
+    }
+    let release = serde_json::from_slice::<Release>(&bytes);
+    Ok(release.map_err(|_| Error::Unreadable("it is not a release in JSON".to_owned()))?.manifest)
+}
+
+fn objects(manifest: &str, namespace: &str) -> Result<Vec<(Key, Packed<Value>)>, String> {
+    let mut objects = Vec::new();
+    let may_be_ours = |text: &str| Kind::ALL.iter().any(|kind| text.contains(kind.names().kind));
+    for source in decode::split(manifest).into_iter().filter(|document| may_be_ours(document.text)) {
+        let invalid = |line| format!("its manifest is invalid near line {line}");
+        for (kind, value) in Declaration::candidates(source.value().map_err(|error| invalid(error.line))?) {
+            let Declaration { key, mut document } = Declaration::read(kind, value, namespace, Strictness::Applied)
+                .map_err(|violation| invalid(source.line_of(&violation.near)))?;
+            // Helm overwrites this label on the way to the cluster.
+            if let Some(label) = document.pointer_mut("/metadata/labels/app.kubernetes.io~1managed-by") {
+                *label = "Helm".into();
+            }
+            objects.push((key, Packed::new(&document)));
+        }
+    }
+    objects.sort_by(|a, b| a.0.cmp(&b.0));
+    objects.shrink_to_fit();
+    Ok(objects)
+}
+
+#[derive(Debug, Default)]
+pub struct Releases(BTreeMap<(ReleaseId, u64), Revision>);
+
+impl Releases {
+    pub fn insert(&mut self, revision: Revision) {
+        self.0.insert((revision.id.clone(), revision.number), revision);
+    }
+
+    pub fn remove(&mut self, id: &ReleaseId, number: u64) {
+        self.0.remove(&(id.clone(), number));
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Revision> {
+        self.0.values()
+    }
+
+    pub fn revisions(&self, id: &ReleaseId) -> impl DoubleEndedIterator<Item = &Revision> + use<'_> {
+        self.0.range((id.clone(), 0)..=(id.clone(), u64::MAX)).map(|(_, revision)| revision)
+    }
+
+    pub(super) fn resolve(&self, key: &Key, version: &Version, resolved: &mut Resolved) {
+        let Some(id) = ReleaseId::of(&version.object) else { return };
+        let Some(latest) = self.revisions(&id).next_back() else { return };
+        if let Some(successor) = successor(&version.object) {
+            let name = printable(&successor.manager);
+            return resolved.notes.push(format!("the Helm {latest} is skipped: {name} has taken the object over"));
+        }
+        // For a moment during an upgrade no revision is deployed, and the pending one stands in.
+        let upcoming = Some(latest).filter(|latest| latest.status == Status::Pending);
+        let current = self.revisions(&id).rfind(|revision| revision.status == Status::Deployed).or(upcoming);
+        let problem = |message| Problem { source: Source::Helm, message };
+        resolved.problems.extend(current.and_then(Revision::corruption).map(problem));
+
+        let declared = current.and_then(|revision| Some((revision, revision.document(key)?)));
+        if declared.is_none() && !latest.keys().any(|declared| declared == key) {
+            return;
+        }
+        resolved.hold = match latest.status {
+            _ if id.namespace != key.namespace => Some(Hold::CrossNamespace),
+            Status::Deployed => None,
+            Status::Pending => Some(Hold::ReleasePending),
+            Status::Failed => Some(Hold::ReleaseFailed),
+            Status::Leaving => Some(Hold::GoingAway),
+        };
+        resolved.intent = declared.map(|(revision, document)| Intent {
+            must_exist: latest.status == Status::Deployed || latest.status == Status::Failed,
+            upcoming: upcoming.and_then(|revision| revision.document(key)),
+            ..Intent::new(Source::Helm, format!("Helm {revision}"), document)
+        });
+        let revisions = self.revisions(&id).map(|revision| (revision.number, revision.status)).collect();
+        resolved.release = Some(Standing { id, revisions });
+    }
+}
+
+/// The deployer that has written the object since Helm last did. Marks alone never count: anyone can add one.
+fn successor(object: &Object) -> Option<&Entry> {
+    let helm = object.writers().filter(|entry| entry.manager.starts_with("helm")).filter_map(|entry| entry.time).max();
+    let takes_over =
+        |entry: &Entry| is_gitops(&entry.manager) || (entry.manager == "Terraform" && entry.owns(&["f:spec"]));
+    object.writers().find(|entry| takes_over(entry) && entry.time >= helm)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::fixtures::seeded;
+
+    fn encoded(release: &[u8]) -> String {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        gzip.write_all(release).unwrap();
+        STANDARD.encode(STANDARD.encode(gzip.finish().unwrap()))
+    }
+
+    #[test]
+    fn only_audited_objects_are_kept() {
+        let text = "kind: Secret\nstringData: {a: hunter2}\n---\napiVersion: v1\nkind: Service\nmetadata: {name: a}";
+        let release = json!({"manifest": text, "config": {"password": "hunter2"}}).to_string();
+        let kept = objects(&manifest(&encoded(release.as_bytes())).unwrap(), "shop").unwrap();
+        assert_eq!(kept.iter().map(|(key, _)| key.to_string()).collect::<Vec<_>>(), ["Service shop/a"]);
+    }
+
+    #[test]
+    fn errors_quote_nothing() {
+        let wrong_type = objects("apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {ports: hunter2}", "shop");
+        assert_eq!(wrong_type.unwrap_err(), "its manifest is invalid near line 4");
+        assert!(!manifest(&encoded(br#""hunter2""#)).unwrap_err().to_string().contains("hunter2"));
+    }
+
+    #[test]
+    fn a_gzip_bomb_is_refused() {
+        assert_eq!(manifest(&encoded(&vec![0; 33 << 20])), Err(Error::TooLarge(MAX_RELEASE_BYTES)));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_truncated_release_is_an_error(cut in 1..40usize) {
+            let whole = STANDARD.decode(STANDARD.decode(encoded(br#"{"manifest":"kind: Service"}"#)).unwrap()).unwrap();
+            prop_assert!(manifest(&STANDARD.encode(STANDARD.encode(&whole[..whole.len() - cut]))).is_err());
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Intent from manifest files: reading a file's text, and looking an object up among all that were read.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Declaration, Intent, Problem, Resolved, Strictness};
+use crate::decode::{Document, SyntaxError};
+use crate::model::{Hold, Key, Packed, Source};
+
+/// One object as a file declares it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Manifest {
+    pub file: Arc<str>,
+    pub line: usize,
+    pub document: Packed<Value>,
+    /// Why this is only the last good version, or one of two that disagree.
+    pub broken: Option<Arc<str>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Manifests(BTreeMap<Key, Manifest>);
+
+impl Manifests {
+    /// Sets or removes an object's manifest, and says whether more than its place in the files has changed.
+    pub fn replace(&mut self, key: &Key, manifest: Option<Manifest>) -> bool {
+        let content = |manifest: &Manifest| (manifest.document.clone(), manifest.broken.clone());
+        let current = manifest.as_ref().map(content);
+        let earlier = match manifest {
+            Some(manifest) => self.0.insert(key.clone(), manifest),
+            None => self.0.remove(key),
+        };
+        earlier.as_ref().map(content) != current
+    }
+
+    /// Overrides whatever a Helm release has said.
+    pub(super) fn resolve(&self, key: &Key, resolved: &mut Resolved) {
+        let Some(Manifest { file, line, document, broken }) = self.0.get(key) else { return };
+        let intent = Intent::new(Source::Manifest, format!("{file}:{line}"), document.get());
+        resolved.intent = Some(Intent { must_exist: true, ..intent });
+        let problem = |message: &Arc<str>| Problem { source: Source::Manifest, message: message.to_string() };
+        resolved.problems = broken.iter().map(problem).collect();
+        // A release that is being changed still holds reverts, though its content no longer matters.
+        resolved.hold.take_if(|hold| *hold == Hold::CrossNamespace);
+    }
+}
+
+/// What a document holds for us.
+#[derive(Debug)]
+pub enum Item {
+    Whole(Key, Manifest),
+    /// Part of an object, which must never be taken for all of it.
+    Patch {
+        line: usize,
+        reason: String,
+    },
+}
+
+/// Reads one document of `file`. `namespace` fills in where the document names none.
+pub fn read(file: &Arc<str>, document: &Document<'_>, namespace: &str) -> Result<Vec<Item>, SyntaxError> {
+    let explain = |error: SyntaxError| {
+        let text = document.text.lines().nth(error.line.saturating_sub(document.line)).unwrap_or_default();
+        let message = "this is a template placeholder; render the file first".to_owned();
+        if text.contains("{{") { SyntaxError { message, ..error } } else { error }
+    };
+    let candidates = Declaration::candidates(document.value().map_err(explain)?);
+    let line = if candidates.is_empty() { document.line } else { document.line_of("kind") };
+    let item = |(kind, manifest): (crate::kinds::Kind, Value)| {
+        if has_directive(&manifest) {
+            return Ok(Item::Patch { line, reason: format!("this {kind} has a $patch directive") });
+        }
+        let Declaration { key, document } = Declaration::read(kind, manifest, namespace, Strictness::Checked)
+            .map_err(|v| explain(SyntaxError { line: document.line_of(&v.near), message: v.message }))?;
+        Ok(match kind.lacks(&document["spec"]) {
+            Some(field) => Item::Patch { line, reason: format!("{key} has no {field}") },
+            None => Item::Whole(
+                key,
+                Manifest { file: Arc::clone(file), line, document: Packed::new(&document), broken: None },
+            ),
+        })
+    };
+    candidates.into_iter().map(item).collect()
+}
+
+/// Whether a strategic merge directive, such as `$patch: delete`, stands anywhere in `value`.
+pub fn has_directive(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => members.iter().any(|(name, value)| name.starts_with('$') || has_directive(value)),
+        Value::Array(items) => items.iter().any(has_directive),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::decode::split;
+
+    const HEAD: &str = "# a comment\n---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\n";
+
+    fn read_all(text: &str) -> Result<Vec<Item>, SyntaxError> {
+        let items = split(text).iter().map(|d| read(&"f".into(), d, "shop")).collect::<Result<Vec<_>, _>>()?;
+        Ok(items.into_iter().flatten().collect())
+    }
+
+    #[test]
+    fn mistakes_name_their_line() {
+        for (tail, line, message) in [
+            ("spec:\n  tpye: NodePort\n", 8, "unknown field spec.tpye; did you mean `type`?"),
+            ("spec:\n  ports:\n  - port: \"80\"\n", 9, "spec.ports[0].port must be a whole number"),
+            ("spec:\n  type: ${TYPE}\n", 8, "template placeholder"),
+            ("spec:\n  type: {{ .Values.type }}\n", 8, "template placeholder"),
+            ("  labels:\n    version: 1.2\n", 8, "must be a string (quote it)"),
+            ("  namespace: NAMESPACE\n", 7, "is not a Kubernetes name"),
+            ("sepc: {}\n", 7, "did you mean `spec`?"),
+        ] {
+            let error = read_all(&format!("{HEAD}{tail}")).unwrap_err();
+            assert!(error.line == line && error.message.contains(message), "{tail:?} gave {error}");
+        }
+    }
+
+    #[test]
+    fn parts_of_objects_are_patches() {
+        for tail in ["spec: {type: NodePort}", "$patch: delete", "spec: {ports: [{port: 1, $patch: delete}]}"] {
+            assert!(matches!(read_all(&format!("{HEAD}{tail}")).unwrap()[..], [Item::Patch { line: 4, .. }]), "{tail}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_ours_is_skipped() {
+        for text in ["apiVersion: serving.knative.dev/v1\nkind: Service", "replicas: 3", "- op: add", "just text", ""] {
+            assert!(read_all(text).unwrap().is_empty(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_typed_list_lends_its_type_to_its_items() {
+        let list = "{apiVersion: v1, kind: ServiceList, items: [{metadata: {name: a}, spec: {clusterIP: None}}]}";
+        assert!(matches!(&read_all(list).unwrap()[..], [Item::Whole(key, _)] if key.to_string() == "Service shop/a"));
+    }
+}

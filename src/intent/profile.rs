@@ -1,0 +1,178 @@
+//! Intent from profiles, which map an owner's custom resource onto its children. `docs/profiles.md` has the format.
+
+mod expression;
+mod format;
+mod overlay;
+mod patch;
+
+use serde_json::{Value, json};
+
+pub use format::{Profile, built_in, parse};
+pub use overlay::Rendered;
+
+use self::expression::{Failure, Scope};
+use self::format::{Binding, Child};
+use super::{Problem, Resolved};
+use crate::compare::Version;
+use crate::model::{Key, Object, Reference, Source};
+
+/// What is known of an object that is not audited itself.
+pub enum Lookup {
+    Found(Value),
+    Absent,
+    /// Its kind is not served, not permitted or not listed yet.
+    Unreadable(String),
+}
+
+/// Where profiles read owners from. It answers from memory.
+pub trait Catalog {
+    fn lookup(&self, reference: &Reference) -> Lookup;
+}
+
+/// Why a profile says nothing about an owner.
+enum Silence {
+    /// A `require` is false.
+    NotMine,
+    Unreadable(String),
+    Failed(Failure),
+}
+
+impl From<Failure> for Silence {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl Profile {
+    /// The owner of `object` that this profile is about, and its uid if a reference names one.
+    pub fn owner_of<'a>(&self, object: &'a Object) -> Option<(Reference, Option<&'a str>)> {
+        let namespace = &object.metadata.namespace;
+        if let Some(controller) = object.controller() {
+            let (reference, _) = controller.target(namespace);
+            return self.owner.is(&reference.kind).then_some((reference, Some(&controller.uid)));
+        }
+        let label = self.owner_label.as_ref()?;
+        let name = object.label(label).or_else(|| object.annotation(label))?.to_owned();
+        Some((Reference { kind: self.owner.kind(), namespace: namespace.clone(), name }, None))
+    }
+
+    /// The children that `owner` should have. An owner that the profile cannot read has none.
+    pub fn children(&self, owner: &Value, catalog: &dyn Catalog) -> Vec<Key> {
+        let namespace = owner["metadata"]["namespace"].as_str().unwrap_or_default();
+        let mut keys = Vec::new();
+        let listed = self.visit(owner, catalog, &mut |child, scope| {
+            if let Some(name) = &child.name {
+                keys.push(Key::new(child.kind, namespace, &scope.text(name)?));
+            }
+            Ok(false)
+        });
+        if listed.is_ok() && !namespace.is_empty() { keys } else { Vec::new() }
+    }
+
+    /// Calls `visitor` for each child that applies, until it returns true.
+    fn visit(&self, owner: &Value, catalog: &dyn Catalog, visitor: &mut Visitor<'_>) -> Result<(), Silence> {
+        let mut scope = Scope::new();
+        scope.bind("owner", owner)?;
+        bind(&self.bindings, &mut scope, catalog)?;
+        for child in &self.children {
+            let items = match &child.each {
+                Some(each) => scope.list(each)?,
+                None => vec![Value::Null],
+            };
+            for item in items {
+                let mut inner = scope.inner();
+                inner.bind("item", &item)?;
+                match bind(&child.bindings, &mut inner, catalog) {
+                    Err(Silence::NotMine) => {}
+                    Err(other) => return Err(other),
+                    Ok(()) if visitor(child, &mut inner)? => return Ok(()),
+                    Ok(()) => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn render(&self, key: &Key, owner: &Value, catalog: &dyn Catalog) -> Result<Option<Rendered>, Silence> {
+        let mut rendered = None;
+        self.visit(owner, catalog, &mut |child, scope| {
+            scope.bind("name", &json!(*key.name))?;
+            let is_it = child.kind == key.kind
+                && match (&child.name, &child.matches) {
+                    (Some(name), _) => scope.text(name)? == *key.name,
+                    (None, Some(matches)) => scope.flag(matches)?,
+                    (None, None) => false,
+                };
+            if is_it {
+                rendered = Some(Rendered::new(child, scope)?);
+            }
+            Ok(is_it)
+        })?;
+        Ok(rendered)
+    }
+}
+
+type Visitor<'a> = dyn FnMut(&Child, &mut Scope<'_>) -> Result<bool, Failure> + 'a;
+
+fn bind(bindings: &[Binding], scope: &mut Scope<'_>, catalog: &dyn Catalog) -> Result<(), Silence> {
+    for binding in bindings {
+        match binding {
+            Binding::Require(condition) if scope.flag(condition)? => {}
+            Binding::Require(_) => return Err(Silence::NotMine),
+            Binding::Value(name, expression) => scope.bind(name, &scope.value(expression)?)?,
+            Binding::Get(name, get) => {
+                let namespace = get.namespace.as_ref().map(|n| scope.text(n)).transpose()?.unwrap_or_default();
+                let reference = Reference { kind: get.from.kind(), namespace, name: scope.text(&get.name)? };
+                match (!reference.name.is_empty()).then(|| catalog.lookup(&reference)) {
+                    Some(Lookup::Found(object)) => scope.bind(name, &object)?,
+                    Some(Lookup::Absent) | None => scope.bind(name, &Value::Null)?,
+                    Some(Lookup::Unreadable(why)) => {
+                        return Err(Silence::Unreadable(format!("{reference} cannot be read: {why}")));
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// What the first profile that knows this object says about it.
+pub(super) fn render(
+    profiles: &[Profile],
+    key: &Key,
+    version: &Version,
+    catalog: &dyn Catalog,
+    resolved: &mut Resolved,
+) -> Option<Rendered> {
+    profiles.iter().find_map(|profile| {
+        let (reference, uid) = profile.owner_of(&version.object)?;
+        let outcome = match catalog.lookup(&reference) {
+            Lookup::Found(owner) if uid.is_none_or(|uid| owner["metadata"]["uid"] == uid) => {
+                let is_leaving = !owner["metadata"]["deletionTimestamp"].is_null();
+                profile.render(key, &owner, catalog).map(|rendered| rendered.map(|rendered| (rendered, is_leaving)))
+            }
+            Lookup::Found(_) | Lookup::Absent => Err(Silence::Unreadable(format!("{reference} does not exist"))),
+            Lookup::Unreadable(why) => Err(Silence::Unreadable(format!("{reference} cannot be read: {why}"))),
+        };
+        let name = &profile.name;
+        match outcome {
+            Ok(Some((mut rendered, is_leaving))) => {
+                rendered.origin = format!("{reference}, through the profile {name}");
+                rendered.must_exist &= !is_leaving;
+                resolved.notes.append(&mut rendered.notes);
+                resolved.managers.clone_from(&profile.managers);
+                return Some(rendered);
+            }
+            Ok(None) | Err(Silence::NotMine) => {}
+            Err(Silence::Unreadable(why)) => resolved.notes.push(format!("the profile {name} is skipped: {why}")),
+            Err(Silence::Failed(failure)) => {
+                let message = format!("the profile {name} fails on {reference}: {failure}");
+                resolved.problems.push(Problem { source: Source::Profile, message });
+            }
+        }
+        None
+    })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,222 @@
+//! CEL expressions: checked against limits when loaded, since evaluation has no budget of its own.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, LazyLock};
+
+use kube::core::cel::KubeCelExt;
+use kube::core::cel::cel::common::ast::{EntryExpr, Expr};
+use kube::core::cel::cel::extractors::Arguments;
+use kube::core::cel::cel::objects::{Key, Map};
+use kube::core::cel::cel::parser::Parser;
+use kube::core::cel::cel::{self, Context, ExecutionError, IdedExpr};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::text::{printable, shorten};
+use crate::model::{Path, sha256};
+
+const MAX_LENGTH: usize = 2048;
+const MAX_LOOP_DEPTH: usize = 2;
+const MAX_LOOPS: usize = 8;
+/// Bounds what a tenant's custom resource can make a loop do.
+const MAX_LIST_ITEMS: usize = 500;
+const MAX_VALUE_BYTES: usize = 4 << 20;
+/// Prefixes of functions, as in `sets.contains`, which the parser takes for variables.
+const NAMESPACES: [&str; 6] = ["base64", "format", "ip", "math", "optional", "sets"];
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Failure(pub String);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Expression {
+    source: String,
+    tree: Arc<IdedExpr>,
+    variables: Vec<String>,
+}
+
+impl TryFrom<String> for Expression {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        if source.len() > MAX_LENGTH {
+            return Err(format!("an expression may be {MAX_LENGTH} bytes long; split it with `let`"));
+        }
+        let parsed = catch_unwind(|| Parser::new().enable_optional_syntax(true).parse(&source));
+        let tree = parsed.map_err(|_| "this is not CEL".to_owned())?.map_err(|errors| {
+            format!("this is not CEL: {}", errors.errors.first().map_or("", |error| error.msg.as_str()))
+        })?;
+        let mut survey = Survey::default();
+        survey.walk(&tree, 0)?;
+        Ok(Self { source, tree: Arc::new(tree), variables: survey.free })
+    }
+}
+
+impl Expression {
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().map(String::as_str)
+    }
+
+    pub fn failure(&self, reason: impl std::fmt::Display) -> Failure {
+        let source = self.source.split_whitespace().collect::<Vec<_>>().join(" ");
+        Failure(printable(&format!("`{}`: {}", shorten(&source, 80), shorten(&reason.to_string(), 160))).into_owned())
+    }
+}
+
+#[derive(Default)]
+struct Survey {
+    bound: Vec<String>,
+    free: Vec<String>,
+    loops: usize,
+}
+
+impl Survey {
+    fn walk(&mut self, node: &IdedExpr, depth: usize) -> Result<(), String> {
+        let children: Vec<&IdedExpr> = match &node.expr {
+            Expr::Struct(_) => return Err("struct literals are not supported; use a map".to_owned()),
+            Expr::Ident(name) if !self.bound.contains(name) && !NAMESPACES.contains(&name.as_str()) => {
+                self.free.push(name.clone());
+                Vec::new()
+            }
+            Expr::Ident(_) | Expr::Literal(_) | Expr::Unspecified => Vec::new(),
+            Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+            Expr::List(list) => list.elements.iter().collect(),
+            Expr::Select(select) => vec![&select.operand],
+            Expr::Map(map) => (map.entries.iter())
+                .flat_map(|entry| match &entry.expr {
+                    EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
+                    EntryExpr::StructField(field) => vec![&field.value],
+                })
+                .collect(),
+            Expr::Comprehension(each) => {
+                self.loops += 1;
+                if depth == MAX_LOOP_DEPTH || self.loops > MAX_LOOPS {
+                    return Err(format!("an expression may have {MAX_LOOPS} loops, nested {MAX_LOOP_DEPTH} deep"));
+                }
+                self.walk(&each.iter_range, depth)?;
+                let outer = self.bound.len();
+                self.bound.extend([each.iter_var.clone(), each.accu_var.clone()]);
+                for part in [&each.accu_init, &each.loop_cond, &each.loop_step, &each.result] {
+                    self.walk(part, depth + 1)?;
+                }
+                self.bound.truncate(outer);
+                Vec::new()
+            }
+        };
+        children.into_iter().try_for_each(|child| self.walk(child, depth))
+    }
+}
+
+static FUNCTIONS: LazyLock<Context<'static>> = LazyLock::new(|| {
+    let mut context = Context::default().with_all();
+    context.add_function("sha256", |text: Arc<String>| sha256(&text));
+    context.add_function("merge", |Arguments(maps): Arguments| -> Result<cel::Value, ExecutionError> {
+        Ok(maps.iter().fold(cel::Value::Map(Map { map: Arc::default() }), merge))
+    });
+    context
+});
+
+/// `over` laid on `base`, map by map. A null or an empty list leaves the base as it is.
+fn merge(base: cel::Value, over: &cel::Value) -> cel::Value {
+    match (base, over) {
+        (cel::Value::Map(mut base), cel::Value::Map(over)) => {
+            let members = Arc::make_mut(&mut base.map);
+            for (key, value) in over.map.iter() {
+                let merged = members.remove(key).map_or_else(|| value.clone(), |earlier| merge(earlier, value));
+                members.insert(key.clone(), merged);
+            }
+            cel::Value::Map(base)
+        }
+        (base, cel::Value::Null) => base,
+        (base, cel::Value::List(items)) if items.is_empty() => base,
+        (_, over) => over.clone(),
+    }
+}
+
+/// The variables that expressions can use.
+pub struct Scope<'a>(Context<'a>);
+
+impl Scope<'_> {
+    pub fn new() -> Self {
+        Scope(FUNCTIONS.new_inner_scope())
+    }
+
+    pub fn inner(&self) -> Scope<'_> {
+        Scope(self.0.new_inner_scope())
+    }
+
+    pub fn bind(&mut self, name: &str, value: &Value) -> Result<(), Failure> {
+        let too_long = || Failure(format!("`{name}` holds a list of more than {MAX_LIST_ITEMS} items"));
+        self.0.add_variable_from_value(name, to_cel(value).ok_or_else(too_long)?);
+        Ok(())
+    }
+
+    pub fn value(&self, expression: &Expression) -> Result<Value, Failure> {
+        // The interpreter panics on a few combinations of types, which must cost one object and not the process.
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.0.resolve(&expression.tree)));
+        let value = outcome.map_err(|_| expression.failure("it cannot be evaluated"))?;
+        let value = value.map_err(|error| expression.failure(error))?;
+        to_json(&value, &mut { MAX_VALUE_BYTES })
+            .ok_or_else(|| expression.failure("its value is too large, or not JSON"))
+    }
+
+    /// The value as a `T`, with null standing for the default.
+    pub fn typed<T: serde::de::DeserializeOwned + Default>(&self, expression: &Expression) -> Result<T, Failure> {
+        let value = serde_json::from_value::<Option<T>>(self.value(expression)?);
+        value.map(Option::unwrap_or_default).map_err(|error| expression.failure(error))
+    }
+
+    pub fn text(&self, expression: &Expression) -> Result<String, Failure> {
+        self.typed(expression)
+    }
+
+    pub fn flag(&self, expression: &Expression) -> Result<bool, Failure> {
+        self.typed(expression)
+    }
+
+    pub fn list(&self, expression: &Expression) -> Result<Vec<Value>, Failure> {
+        self.typed(expression)
+    }
+
+    pub fn paths(&self, expression: Option<&Expression>) -> Result<Vec<Path>, Failure> {
+        expression.map_or(Ok(Vec::new()), |expression| self.typed(expression))
+    }
+}
+
+/// The crate's own conversion makes whole numbers `uint`, which cannot be added to a literal.
+fn to_cel(value: &Value) -> Option<cel::Value> {
+    Some(match value {
+        Value::Null => cel::Value::Null,
+        Value::Bool(flag) => cel::Value::Bool(*flag),
+        Value::Number(number) => number.as_i64().map(cel::Value::Int).or(number.as_f64().map(cel::Value::Float))?,
+        Value::String(text) => cel::Value::String(Arc::new(text.clone())),
+        Value::Array(items) if items.len() > MAX_LIST_ITEMS => return None,
+        Value::Array(items) => cel::Value::List(Arc::new(items.iter().map(to_cel).collect::<Option<_>>()?)),
+        Value::Object(members) => {
+            let entries = members.iter().map(|(key, value)| Some((Key::String(Arc::new(key.clone())), to_cel(value)?)));
+            cel::Value::Map(Map { map: Arc::new(entries.collect::<Option<HashMap<_, _>>>()?) })
+        }
+    })
+}
+
+fn to_json(value: &cel::Value, budget: &mut usize) -> Option<Value> {
+    *budget = budget.checked_sub(if let cel::Value::String(text) = value { text.len() + 8 } else { 8 })?;
+    match value {
+        cel::Value::Null => Some(Value::Null),
+        cel::Value::Bool(flag) => Some((*flag).into()),
+        cel::Value::Int(number) => Some((*number).into()),
+        cel::Value::UInt(number) => Some((*number).into()),
+        cel::Value::Float(number) => Some((*number).into()),
+        cel::Value::String(text) => Some(text.as_str().into()),
+        cel::Value::List(items) => items.iter().map(|item| to_json(item, budget)).collect(),
+        cel::Value::Map(members) => (members.map.iter())
+            .map(|(key, value)| match key {
+                Key::String(key) => Some((key.as_str(), to_json(value, budget)?)),
+                _ => None,
+            })
+            .collect(),
+        _ => None,
+    }
+}

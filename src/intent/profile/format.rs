@@ -1,0 +1,193 @@
+//! The layout of a profile file, and the checks made when one is loaded.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::expression::Expression;
+use crate::decode::{self, SyntaxError};
+use crate::kinds::{Kind, Node};
+use crate::model::{GroupKind, Path};
+
+const FORMAT: u32 = 1;
+
+const BUILT_IN: [&str; 5] = [
+    include_str!("../../../profiles/kubeblocks.yaml"),
+    include_str!("../../../profiles/mattermost.yaml"),
+    include_str!("../../../profiles/nginx-gateway-fabric.yaml"),
+    include_str!("../../../profiles/nifikop.yaml"),
+    include_str!("../../../profiles/stackable-listener.yaml"),
+];
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Profile {
+    format: u32,
+    pub name: String,
+    pub owner: Resource,
+    /// Names the owner on children that have no controller reference.
+    pub owner_label: Option<String>,
+    /// Patterns for the operator's field manager, over all of its versions.
+    #[serde(default)]
+    pub managers: Vec<String>,
+    #[serde(default, rename = "let")]
+    pub(super) bindings: Vec<Binding>,
+    pub(super) children: Vec<Child>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resource {
+    group: String,
+    /// The first that the server has is read.
+    pub versions: Vec<String>,
+    kind: String,
+}
+
+impl Resource {
+    pub fn is(&self, kind: &GroupKind) -> bool {
+        self.kind == kind.kind && self.group == kind.group
+    }
+
+    pub fn kind(&self) -> GroupKind {
+        GroupKind { group: self.group.clone(), kind: self.kind.clone() }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "BindingFields")]
+pub enum Binding {
+    Value(String, Expression),
+    Get(String, Box<Get>),
+    Require(Expression),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BindingFields {
+    name: Option<String>,
+    value: Option<Expression>,
+    get: Option<Box<Get>>,
+    require: Option<Expression>,
+}
+
+impl TryFrom<BindingFields> for Binding {
+    type Error = &'static str;
+
+    fn try_from(fields: BindingFields) -> Result<Self, &'static str> {
+        match (fields.name, fields.value, fields.get, fields.require) {
+            (Some(name), Some(value), None, None) => Ok(Self::Value(name, value)),
+            (Some(name), None, Some(get), None) => Ok(Self::Get(name, get)),
+            (None, None, None, Some(condition)) => Ok(Self::Require(condition)),
+            _ => Err("each item of `let` has `name` and `value`, `name` and `get`, or only `require`"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Get {
+    pub from: Resource,
+    pub name: Expression,
+    pub namespace: Option<Expression>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Child {
+    pub kind: Kind,
+    pub each: Option<Expression>,
+    #[serde(default, rename = "let")]
+    pub bindings: Vec<Binding>,
+    pub name: Option<Expression>,
+    pub matches: Option<Expression>,
+    pub fields: BTreeMap<Path, Expression>,
+    pub patches: Option<Expression>,
+    pub unknown: Option<Expression>,
+    pub prefer_observed: Option<Expression>,
+}
+
+/// The profiles that ship in the binary.
+pub fn built_in() -> Result<Vec<Profile>, SyntaxError> {
+    Ok(BUILT_IN.into_iter().map(parse).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+}
+
+/// Reads a file of profiles, one to a YAML document.
+pub fn parse(text: &str) -> Result<Vec<Profile>, SyntaxError> {
+    let mut profiles = Vec::new();
+    for document in decode::split(text) {
+        let parsed = decode::yaml::<Option<Profile>>(document.text);
+        let Some(profile) = parsed.map_err(|e| SyntaxError { line: document.line + e.line - 1, ..e })? else {
+            continue;
+        };
+        profile.check().map_err(|(near, message)| SyntaxError { line: document.line_of(&near), message })?;
+        profiles.push(profile);
+    }
+    Ok(profiles)
+}
+
+/// Text to find the line by, and what is wrong.
+type Fault = (String, String);
+
+impl Profile {
+    /// Every kind that the profile reads.
+    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+        let bindings = self.bindings.iter().chain(self.children.iter().flat_map(|child| &child.bindings));
+        let gets =
+            bindings.filter_map(|binding| if let Binding::Get(_, get) = binding { Some(&get.from) } else { None });
+        std::iter::once(&self.owner).chain(gets)
+    }
+
+    fn check(&self) -> Result<(), Fault> {
+        if self.format != FORMAT {
+            return Err((
+                "format".to_owned(),
+                format!("format {} is not known; this release reads {FORMAT}", self.format),
+            ));
+        }
+        let mut outer = vec!["owner"];
+        check_bindings(&self.bindings, &mut outer)?;
+        for child in &self.children {
+            let mut names = outer.clone();
+            check_names(&child.each, &names)?;
+            names.push("item");
+            check_bindings(&child.bindings, &mut names)?;
+            if child.name.is_some() == child.matches.is_some() {
+                return Err(("children".to_owned(), "each child has either `name` or `matches`".to_owned()));
+            }
+            check_names(&child.name, &names)?;
+            names.push("name");
+            let rest = [&child.matches, &child.patches, &child.unknown, &child.prefer_observed];
+            check_names(rest.into_iter().flatten().chain(child.fields.values()), &names)?;
+            let is_unknown =
+                |path: &&Path| matches!(child.kind.node(path), Node::Opaque) || path.to_string() == "metadata";
+            if let Some(path) = child.fields.keys().find(is_unknown) {
+                return Err((path.to_string(), format!("a {} has no field {path}", child.kind)));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_bindings<'a>(bindings: &'a [Binding], names: &mut Vec<&'a str>) -> Result<(), Fault> {
+    for binding in bindings {
+        match binding {
+            Binding::Require(condition) => check_names([condition], names)?,
+            Binding::Value(name, value) => check_names([value], names).map(|()| names.push(name))?,
+            Binding::Get(name, get) => {
+                check_names(get.namespace.iter().chain([&get.name]), names).map(|()| names.push(name))?
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_names<'a>(expressions: impl IntoIterator<Item = &'a Expression>, names: &[&str]) -> Result<(), Fault> {
+    match expressions.into_iter().flat_map(Expression::variables).find(|variable| !names.contains(variable)) {
+        Some(variable) => {
+            let hint = crate::model::text::suggestion(variable, names.iter().copied());
+            Err((variable.to_owned(), format!("`{variable}` is not defined here{hint}")))
+        }
+        None => Ok(()),
+    }
+}

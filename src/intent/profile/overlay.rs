@@ -1,0 +1,105 @@
+//! What a profile says of one child, and how that is laid over the next source.
+
+use serde_json::{Value, json};
+
+use super::expression::{Failure, Scope};
+use super::format::Child;
+use super::patch;
+use crate::compare::Version;
+use crate::intent::Intent;
+use crate::kinds::{Kind, Node};
+use crate::model::{Path, Source, Step};
+
+pub struct Rendered {
+    pub(super) origin: String,
+    pub(super) must_exist: bool,
+    pub(super) notes: Vec<String>,
+    document: Value,
+    listed: Vec<Path>,
+    /// Left to the next source.
+    unknown: Vec<Path>,
+    /// Left to the next source where that knows them.
+    prefer_observed: Vec<Path>,
+}
+
+impl Rendered {
+    pub(super) fn new(child: &Child, scope: &Scope<'_>) -> Result<Self, Failure> {
+        let kind = child.kind;
+        let mut document = json!({"metadata": {"labels": {}, "annotations": {}}, "spec": {}});
+        let mut listed = Vec::new();
+        for (path, expression) in &child.fields {
+            let value = scope.value(expression)?;
+            let mut known = value.clone();
+            kind.node(path).drop_unknown(&mut known);
+            kind.node(path).validate(&known, &mut path.clone()).map_err(|violation| expression.failure(violation))?;
+            kind.set(&mut document, path, Some(known).filter(|value| !value.is_null()));
+            listed.extend(top_level(kind, path));
+        }
+        let patches = child.patches.as_ref().map(|patches| scope.typed(patches)).transpose()?.unwrap_or_default();
+        let touched = patch::apply(kind, &mut document, patches);
+        listed.extend(touched.known.into_iter().filter(|path| !matches!(kind.node(path), Node::Opaque)));
+
+        let mut unknown = scope.paths(child.unknown.as_ref())?;
+        unknown.extend(touched.unknown);
+        // A patch can leave a value that the server would refuse.
+        let is_invalid = |path: &&Path| {
+            kind.get(&document, path)
+                .is_some_and(|value| kind.node(path).validate(value, &mut (*path).clone()).is_err())
+        };
+        unknown.extend(listed.iter().filter(is_invalid).cloned());
+        let notes = unknown.iter().map(|path| format!("the profile cannot tell {path}")).collect();
+        let prefer_observed = scope.paths(child.prefer_observed.as_ref())?;
+        let must_exist = child.name.is_some();
+        Ok(Self { origin: String::new(), must_exist, notes, document, listed, unknown, prefer_observed })
+    }
+
+    /// The profile's fields over `rest`. With no other source, the fields it does not list are taken as they are.
+    pub(in crate::intent) fn over(self, rest: Option<Intent>, live: &Version) -> Intent {
+        let kind = live.kind;
+        let Self { origin, must_exist, document: own, listed, mut unknown, prefer_observed, .. } = self;
+        let rest = rest.unwrap_or_else(|| Intent::new(Source::Baseline, String::new(), live.object.document()));
+        if !prefer_observed.is_empty() {
+            let (observed, ours) = (kind.shape(rest.document.clone()), kind.shape(own.clone()));
+            unknown.extend(prefer_observed.into_iter().filter(|path| {
+                let is_known = !rest.unknown.iter().any(|foreign| foreign.overlaps(path));
+                let seen = kind.get(&observed, path);
+                is_known && seen.is_some() && !kind.same(path, seen, kind.get(&ours, path))
+            }));
+        }
+
+        let mut spoken = Vec::new();
+        for path in listed.into_iter().filter(|path| !unknown.iter().any(|unknown| unknown.contains(path))) {
+            if path.spec_field().is_some() || path.steps().len() > 2 {
+                spoken.push(path);
+                continue;
+            }
+            // Labels and annotations add to those of the next source, and settle its doubts about foreign ones.
+            let keys = kind.get(&own, &path).map(|map| Node::Map.parts(map)).unwrap_or_default();
+            spoken.extend(keys.into_iter().map(|(key, _)| path.child(key)));
+            spoken.extend(rest.unknown.iter().filter(|foreign| path.contains(foreign)).cloned());
+        }
+        spoken.retain(|path| !unknown.iter().any(|unknown| unknown.contains(path)));
+
+        let mut document = rest.document.clone();
+        for path in &spoken {
+            kind.set(&mut document, path, kind.get(&own, path).cloned());
+        }
+        for part in unknown.iter().filter(|part| spoken.iter().any(|path| path.contains(part))) {
+            kind.set(&mut document, part, kind.get(&rest.document, part).cloned());
+        }
+        let mut still_unknown = rest.unknown;
+        still_unknown.retain(|foreign| !spoken.iter().any(|path| path.contains(foreign)));
+        let layers = Some((spoken, rest.source));
+        Intent { must_exist, unknown: still_unknown, layers, ..Intent::new(Source::Profile, origin, document) }
+    }
+}
+
+/// `spec` stands for each of its fields.
+fn top_level(kind: Kind, path: &Path) -> Vec<Path> {
+    match kind.node(path) {
+        Node::Struct(fields) if path.steps().len() == 1 => {
+            fields.iter().map(|(name, _)| path.child(Step::Field((*name).to_owned()))).collect()
+        }
+        _ => vec![path.clone()],
+    }
+}
