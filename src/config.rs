@@ -1,0 +1,240 @@
+//! The configuration file, as text in and checked settings out. No I/O.
+
+mod ignore;
+mod selector;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
+
+pub use ignore::{Ignored, Rule, Rules};
+pub use selector::Selector;
+
+use crate::decode::SyntaxError;
+use crate::intent::Roles;
+use crate::kinds::Kind;
+use crate::model::Mode;
+use crate::model::span::Span;
+use crate::model::text::{printable, suggestion};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub listen: SocketAddr,
+    pub mode: Mode,
+    pub max_mode: Mode,
+    pub namespaces: BTreeMap<String, Mode>,
+    pub watch: Watch,
+    pub intent: Intent,
+    pub audit: Audit,
+    pub revert: Revert,
+    pub leader: Leader,
+    #[serde(skip_serializing)]
+    pub ignore: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    pub kinds: Vec<Kind>,
+    pub namespaces: Vec<String>,
+    pub selector: Selector,
+    pub stale_after: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Intent {
+    pub manifests: Vec<PathBuf>,
+    pub helm: bool,
+    pub profiles: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Audit {
+    pub heal_deadline: Span,
+    pub settle: Span,
+    pub annotation_prefixes: Vec<String>,
+    pub default_ignores: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Revert {
+    pub delay: Span,
+    pub max_age: Span,
+    pub max_per_minute: NonZeroU32,
+    pub fight_limit: NonZeroU32,
+    pub applies: bool,
+    pub deployers: Vec<String>,
+    pub editors: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Leader {
+    pub enabled: bool,
+    pub name: String,
+    pub namespace: String,
+    pub lease_duration: Span,
+}
+
+fn strings(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|text| (*text).to_owned()).collect()
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 9464).into(),
+            mode: Mode::Audit,
+            max_mode: Mode::Revert,
+            namespaces: BTreeMap::new(),
+            watch: Watch::default(),
+            intent: Intent::default(),
+            audit: Audit::default(),
+            revert: Revert::default(),
+            leader: Leader::default(),
+            ignore: Vec::new(),
+        }
+    }
+}
+
+impl Default for Watch {
+    fn default() -> Self {
+        let stale_after = Span::seconds(60);
+        Self { kinds: Kind::ALL.to_vec(), namespaces: Vec::new(), selector: Selector::default(), stale_after }
+    }
+}
+
+impl Default for Intent {
+    fn default() -> Self {
+        Self { manifests: Vec::new(), helm: true, profiles: Vec::new() }
+    }
+}
+
+impl Default for Audit {
+    fn default() -> Self {
+        let prefixes =
+            ["service.beta.kubernetes.io/", "service.kubernetes.io/", "networking.gke.io/load-balancer-type"];
+        let minute = Span::seconds(60);
+        Self { heal_deadline: minute, settle: minute, annotation_prefixes: strings(&prefixes), default_ignores: true }
+    }
+}
+
+impl Default for Revert {
+    fn default() -> Self {
+        Self {
+            delay: Span::seconds(10),
+            max_age: Span::seconds(24 * 3600),
+            max_per_minute: const { NonZeroU32::new(30).unwrap() },
+            fight_limit: const { NonZeroU32::new(8).unwrap() },
+            applies: false,
+            deployers: strings(&[
+                "argocd-controller",
+                "argocd-application-controller",
+                "kustomize-controller",
+                "helm-controller",
+                "helm",
+                "Terraform",
+                "HashiCorp",
+                "terraform-provider-*",
+            ]),
+            editors: strings(&[
+                "kubectl",
+                "kubectl-*",
+                "k9s",
+                "node-fetch",
+                "Lens*",
+                "Freelens*",
+                "Headlamp*",
+                "dashboard",
+            ]),
+        }
+    }
+}
+
+impl Default for Leader {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            name: "driftwarden".to_owned(),
+            namespace: String::new(),
+            lease_duration: Span::seconds(15),
+        }
+    }
+}
+
+impl Config {
+    pub fn parse(text: &str) -> Result<Self, SyntaxError> {
+        let line_at = |offset: usize| text.as_bytes().iter().take(offset).filter(|byte| **byte == b'\n').count() + 1;
+        let config: Self = toml::from_str(text).map_err(|error| SyntaxError {
+            line: line_at(error.span().map_or(0, |span| span.start)),
+            message: with_suggestion(error.message()),
+        })?;
+        let line_of = |key| crate::decode::Document { text, line: 1 }.line_of(key);
+        config.fault().map_or(Ok(config), |(key, message)| Err(SyntaxError { line: line_of(key), message }))
+    }
+
+    /// The key of a setting that parses but cannot work, and why.
+    fn fault(&self) -> Option<(&'static str, String)> {
+        let spans = [("stale_after", self.watch.stale_after), ("lease_duration", self.leader.lease_duration)];
+        if let Some((key, _)) = spans.into_iter().find(|(_, span)| *span < Span::seconds(2)) {
+            return Some((key, format!("{key} must be at least 2s")));
+        }
+        if self.watch.kinds.is_empty() {
+            return Some(("kinds", "kinds is empty, so nothing would be audited".to_owned()));
+        }
+        let name = self.watch.namespaces.iter().find(|name| !crate::model::is_name(name))?;
+        Some(("namespaces", format!("watch.namespaces takes exact names, and \"{}\" is not one", printable(name))))
+    }
+
+    pub fn roles(&self) -> Roles {
+        let patterns = |names: &[String]| names.iter().map(|name| WildMatch::new(name)).collect();
+        Roles { deployers: patterns(&self.revert.deployers), editors: patterns(&self.revert.editors) }
+    }
+
+    /// The mode in force in a namespace, given its label, and what decided it.
+    pub fn mode_of(&self, namespace: &str, label: Option<&str>) -> (Mode, &'static str) {
+        let globs = self.namespaces.iter().filter(|(glob, _)| WildMatch::new(glob).matches(namespace));
+        // The longest pattern is the most specific; between equals, the mode that does less.
+        let by_glob =
+            || globs.max_by_key(|(glob, mode)| (glob.len(), std::cmp::Reverse(**mode))).map(|(_, mode)| *mode);
+        let chosen = match (label, self.namespaces.get(namespace)) {
+            (Some(label), _) => {
+                Mode::named(label).map_or((Mode::Audit, "a misspelt label"), |mode| (mode, "the label"))
+            }
+            (None, Some(mode)) => (*mode, "[namespaces]"),
+            (None, None) => match by_glob().map_or((self.mode, "the default"), |mode| (mode, "[namespaces]")) {
+                (Mode::Revert, _) if namespace == "kube-system" => (Mode::Audit, "the rule for kube-system"),
+                other => other,
+            },
+        };
+        if chosen.0 > self.max_mode { (self.max_mode, "max_mode") } else { chosen }
+    }
+
+    /// Whether going from this to `other` changes something that is read only at start.
+    pub fn needs_restart_for(&self, other: &Self) -> bool {
+        (self.listen, &self.watch, &self.intent, &self.leader)
+            != (other.listen, &other.watch, &other.intent, &other.leader)
+    }
+}
+
+/// Serde lists the choices after an unknown key or word, each in backticks.
+fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let hint = match quoted.next() {
+        Some(word) if message.starts_with("unknown") => suggestion(word, quoted),
+        _ => String::new(),
+    };
+    let message = message.split_once(", expected").filter(|_| !hint.is_empty()).map_or(message, |(head, _)| head);
+    format!("{}{hint}", printable(&message.replace("unknown field", "unknown key").replace("variant", "value")))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,148 @@
+//! Ignore rules: written exceptions that govern both reporting and reverting.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use wildmatch::WildMatch;
+
+use super::{Config, Selector};
+use crate::compare::Version;
+use crate::intent::Roles;
+use crate::kinds::{Kind, Node};
+use crate::model::text::{show, suggestion};
+use crate::model::{Finding, Key, Path};
+
+/// Every condition that is given must hold.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rule {
+    kind: Option<Kind>,
+    namespace: Option<String>,
+    name: Option<String>,
+    selector: Selector,
+    #[serde(deserialize_with = "known_fields")]
+    fields: Vec<Path>,
+    /// The one live value that is tolerated.
+    value: Option<Value>,
+    /// Tolerates only the field's absence, which `value` cannot say in TOML.
+    absent: bool,
+    managers: Vec<String>,
+    /// An annotation in which the writer has saved the expected value.
+    saved_in: Option<String>,
+    reason: String,
+    #[serde(deserialize_with = "moment")]
+    until: Option<Timestamp>,
+    report: bool,
+}
+
+/// A misspelt field would ignore nothing, and nobody would notice.
+fn known_fields<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Path>, D::Error> {
+    let paths = Vec::<Path>::deserialize(deserializer)?;
+    let is_known = |path: &&Path| {
+        let is_glob = path.steps().iter().any(|step| step.text().contains(['*', '?']));
+        // Inside a field that a newer server adds, anything goes; a near miss of a known one is a mistake.
+        let is_field = Kind::ALL.iter().any(|kind| !matches!(kind.node(path), Node::Opaque));
+        is_glob || is_field || path.is_missing() || (path.spec_field().is_some() && near_miss(path).is_empty())
+    };
+    match paths.iter().find(|path| !is_known(path)) {
+        Some(path) => Err(serde::de::Error::custom(format!("no audited kind has the field {path}{}", near_miss(path)))),
+        None => Ok(paths),
+    }
+}
+
+fn near_miss(path: &Path) -> String {
+    let mut parent = path.clone();
+    parent.pop();
+    let siblings = Kind::ALL
+        .into_iter()
+        .flat_map(|kind| if let Node::Struct(fields) = kind.node(&parent) { *fields } else { &[] });
+    suggestion(path.leaf(), siblings.map(|field| field.0))
+}
+
+/// Takes a TOML date or time, or the same in a string. Without an offset it is UTC.
+fn moment<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
+    let text = match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(text) => text,
+        other => other.to_string(),
+    };
+    let in_utc = |_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?);
+    let invalid =
+        |_| serde::de::Error::custom(format!("{text:?} is not a time like 2027-01-31 or 2027-01-31T18:00:00Z"));
+    text.parse().or_else(in_utc).map(Some).map_err(invalid)
+}
+
+/// What the rules say of one finding.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ignored {
+    pub reason: String,
+    /// It is still reported, and only its revert is stopped.
+    pub report: bool,
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+pub struct Rules(Vec<Rule>);
+
+impl Rules {
+    pub fn new(config: &Config) -> Self {
+        let defaults = Config::parse(include_str!("default_ignores.toml")).map(|defaults| defaults.ignore);
+        let defaults = defaults.into_iter().flatten().filter(|_| config.audit.default_ignores);
+        Self(config.ignore.iter().cloned().chain(defaults).collect())
+    }
+
+    /// The first rule that covers `finding`, the user's before the defaults.
+    pub fn find(&self, key: &Key, live: &Version, finding: &Finding, roles: &Roles, now: Timestamp) -> Option<Ignored> {
+        let applies = |rule: &&Rule| {
+            rule.until.is_none_or(|until| now < until)
+                && rule.selects(key, live)
+                && rule.covers(live, finding)
+                && rule.allows_writer(live, finding, roles)
+        };
+        let rule = self.0.iter().find(applies)?;
+        Some(Ignored { reason: rule.reason.clone(), report: rule.report, until: rule.until })
+    }
+}
+
+impl Rule {
+    fn selects(&self, key: &Key, live: &Version) -> bool {
+        let fits = |glob: &Option<String>, text| glob.as_ref().is_none_or(|glob| WildMatch::new(glob).matches(text));
+        self.kind.is_none_or(|kind| kind == key.kind)
+            && fits(&self.namespace, &key.namespace)
+            && fits(&self.name, &key.name)
+            && self.selector.matches(|label| live.object.label(label))
+    }
+
+    fn covers(&self, live: &Version, Finding { path, actual, expected_known, .. }: &Finding) -> bool {
+        let has_value = |at: &Path, actual: Option<&Value>| {
+            let node = live.kind.node(at);
+            let pinned =
+                |value: &Value| live.kind.same(at, node.pruned(value.clone()).as_ref().or(Some(value)), actual);
+            self.value.as_ref().is_none_or(pinned) && (!self.absent || actual.is_none())
+        };
+        let by_field = |field: &Path| {
+            if field.matches(path) {
+                // A value can be given for the finding itself, or for the larger field that the rule names.
+                return has_value(path, actual.as_ref()) || (!self.absent && has_value(field, live.get(field)));
+            }
+            // With no history an atomic field is foreign as a whole, and a part that is expected explains that.
+            !expected_known && path.contains(field) && live.is_atomic(field) && live.get(field).is_some()
+        };
+        if self.fields.is_empty() { has_value(path, actual.as_ref()) } else { self.fields.iter().any(by_field) }
+    }
+
+    fn allows_writer(&self, live: &Version, finding: &Finding, roles: &Roles) -> bool {
+        let actor = finding.actor.as_ref().map(|actor| actor.name.as_str());
+        let is_listed = |glob: &String| actor.is_some_and(|actor| WildMatch::new(glob).matches(actor));
+        // The annotation alone must not hide drift: the same program has to have written both, and saved our value.
+        let has_saved = |annotation: &String| {
+            let saved = live.object.annotation(annotation);
+            actor.is_some_and(|actor| !roles.is_editor(actor))
+                && live.object.metadata_owners("annotations", annotation).any(|entry| Some(&*entry.manager) == actor)
+                && (!finding.expected_known || saved == Some(&show(finding.expected.as_ref())))
+        };
+        (self.managers.is_empty() || self.managers.iter().any(is_listed))
+            && self.saved_in.as_ref().is_none_or(has_saved)
+    }
+}
