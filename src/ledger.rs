@@ -1,0 +1,212 @@
+//! The life of a drift, as a state machine: an observation and the time go in, transitions come out. No I/O.
+
+mod history;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use history::History;
+
+use crate::model::span::Span;
+use crate::model::{Cause, Finding, Hold, Path, Resolution, State};
+
+/// How long a drift outlives its object, so that a controller can still heal it by recreating the object.
+const RECREATE_GRACE: Span = Span::seconds(5);
+
+/// One drifted field of an open drift.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Field {
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub seen_at: Timestamp,
+    /// Set until the field has been announced.
+    #[serde(skip)]
+    pub silent_until: Option<Timestamp>,
+    /// Its controller has missed the deadline.
+    pub gap: bool,
+}
+
+impl Field {
+    /// When the field drifted, as well as that is known.
+    pub fn since(&self) -> Timestamp {
+        self.finding.changed_at.map_or(self.seen_at, |changed| changed.min(self.seen_at))
+    }
+
+    fn awaits_healing(&self) -> bool {
+        !self.gap && self.silent_until.is_none() && self.finding.cause == Cause::Edited
+    }
+}
+
+/// Everything that has drifted on one object. It is open while it has a field.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Drift {
+    pub id: String,
+    /// Set when the object has a controller that could heal it.
+    pub owner_kind: Option<String>,
+    pub fields: Vec<Field>,
+    /// The guard that last stopped its revert.
+    pub hold: Option<Hold>,
+    pub hint: Option<String>,
+    /// It began before driftwarden was installed.
+    pub preexisting: bool,
+    /// Names the last decision that was announced, so that none is announced twice.
+    pub told: String,
+    #[serde(skip)]
+    absent_since: Option<Timestamp>,
+}
+
+/// A finding, and how long to keep silent about it if it is new.
+pub struct Sighting {
+    pub finding: Finding,
+    pub wait: Span,
+}
+
+pub enum Observation<'a> {
+    /// All that is drifted now, and how to tell why a field no longer is.
+    Judged(Vec<Sighting>, &'a dyn Fn(&Finding) -> Resolution),
+    /// The object is deleted or being deleted, and nothing says that it should exist.
+    Absent,
+}
+
+pub struct Clock {
+    pub now: Timestamp,
+    pub heal_deadline: Span,
+    /// A standby follows along and announces nothing, so that it can announce what is left when it takes over.
+    pub is_speaking: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Transition {
+    Detected(Vec<Field>),
+    Gap(Vec<Field>),
+    Resolved(Resolution, Vec<Field>),
+}
+
+impl Drift {
+    pub fn observe(&mut self, observation: Observation<'_>, clock: &Clock) -> Vec<Transition> {
+        let mut transitions = match observation {
+            Observation::Judged(sightings, ending) => {
+                self.absent_since = None;
+                self.replace_fields(sightings, ending, clock.now)
+            }
+            Observation::Absent => {
+                let since = *self.absent_since.get_or_insert(clock.now);
+                let may_return = self.owner_kind.is_some() && clock.now < RECREATE_GRACE.after(since);
+                self.fields.retain(|field| field.silent_until.is_none());
+                if may_return { Vec::new() } else { self.replace_fields(Vec::new(), &|_| Resolution::Gone, clock.now) }
+            }
+        };
+        if !clock.is_speaking {
+            return Vec::new();
+        }
+        if self.absent_since.is_none() {
+            transitions.extend(self.pass_time(clock));
+        }
+        transitions
+    }
+
+    fn replace_fields(
+        &mut self,
+        sightings: Vec<Sighting>,
+        ending: &dyn Fn(&Finding) -> Resolution,
+        now: Timestamp,
+    ) -> Vec<Transition> {
+        let mut ended = std::mem::take(&mut self.fields);
+        for Sighting { finding, wait } in sightings {
+            let position = ended.iter().position(|field| field.finding.path == finding.path);
+            self.fields.push(match position.map(|index| ended.remove(index)) {
+                Some(field) => {
+                    let sooner =
+                        |until: Timestamp| if finding == field.finding { until } else { until.min(wait.after(now)) };
+                    Field { silent_until: field.silent_until.map(sooner), finding, ..field }
+                }
+                None => Field { finding, seen_at: now, silent_until: Some(wait.after(now)), gap: false },
+            });
+        }
+
+        // A deletion beside other drift is the controller's way of healing that, or of applying new intent.
+        let stands_alone = ended.len() == 1 && self.fields.is_empty();
+        let mut unannounced = Vec::new();
+        let mut resolved = std::collections::BTreeMap::<Resolution, Vec<Field>>::new();
+        for field in ended {
+            let resolution = ending(&field.finding);
+            if field.silent_until.is_some() {
+                // Silence only waits for the intent to catch up. If the object moved back, it was drift after all.
+                let was_drift = field.finding.cause == Cause::Edited
+                    && !matches!(resolution, Resolution::Adopted | Resolution::Gone)
+                    && (stands_alone || !field.finding.path.is_missing());
+                if !was_drift {
+                    continue;
+                }
+                unannounced.push(field.clone());
+            }
+            resolved.entry(resolution).or_default().push(field);
+        }
+        let detected = (!unannounced.is_empty()).then_some(Transition::Detected(unannounced));
+        detected
+            .into_iter()
+            .chain(resolved.into_iter().map(|(how, fields)| Transition::Resolved(how, fields)))
+            .collect()
+    }
+
+    fn pass_time(&mut self, clock: &Clock) -> Vec<Transition> {
+        let (mut detected, mut gaps) = (Vec::new(), Vec::new());
+        for field in &mut self.fields {
+            if field.silent_until.take_if(|until| *until <= clock.now).is_some() {
+                detected.push(field.clone());
+            }
+            if self.owner_kind.is_some()
+                && field.awaits_healing()
+                && clock.heal_deadline.after(field.since()) <= clock.now
+            {
+                field.gap = true;
+                gaps.push(field.clone());
+            }
+        }
+        let detected = (!detected.is_empty()).then_some(Transition::Detected(detected));
+        detected.into_iter().chain((!gaps.is_empty()).then_some(Transition::Gap(gaps))).collect()
+    }
+
+    /// The moments at which the passing of time alone changes something.
+    pub fn deadlines(&self, heal_deadline: Span) -> impl Iterator<Item = Timestamp> {
+        let gap = move |field: &Field| {
+            (self.owner_kind.is_some() && field.awaits_healing()).then(|| heal_deadline.after(field.since()))
+        };
+        let fields = self.fields.iter().filter_map(move |field| field.silent_until.or_else(|| gap(field)));
+        fields.chain(self.absent_since.map(|since| RECREATE_GRACE.after(since)))
+    }
+
+    /// The fields that have been announced.
+    pub fn announced(&self) -> impl Iterator<Item = &Field> + Clone {
+        self.fields.iter().filter(|field| field.silent_until.is_none())
+    }
+
+    pub fn field(&self, path: &Path) -> Option<&Field> {
+        self.fields.iter().find(|field| field.finding.path == *path)
+    }
+
+    /// When the oldest announced field drifted.
+    pub fn since(&self) -> Option<Timestamp> {
+        self.announced().map(Field::since).min()
+    }
+
+    pub fn state(&self) -> State {
+        let edited = self.announced().filter(|field| field.finding.cause == Cause::Edited);
+        if edited.clone().next().is_none() {
+            State::Unapplied
+        } else if edited.clone().all(|field| field.finding.immutable.is_some()) {
+            State::Blocked
+        } else if self.hold.is_some() {
+            State::Held
+        } else if edited.clone().any(|field| field.gap) {
+            State::Gap
+        } else {
+            State::Open
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,15 @@
+//! What a revert writes, and the guards that decide whether it may. No I/O.
+
+mod fight;
+mod guards;
+pub mod handback;
+mod pause;
+mod plan;
+
+pub use fight::Reverts;
+pub use guards::{Decision, Guards, Initiative};
+pub use pause::Pause;
+pub use plan::{Plan, Verb};
+
+#[cfg(test)]
+mod tests;

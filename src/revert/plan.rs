@@ -1,0 +1,79 @@
+//! The request that restores drifted fields and touches nothing else.
+
+use serde_json::{Map, Value, json};
+
+use crate::compare::Version;
+use crate::kinds::Restoration;
+use crate::model::{Finding, Metadata};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verb {
+    /// A JSON merge patch. It replaces lists whole, so a TCP and UDP pair on one port number survives it.
+    Patch,
+    Create,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub verb: Verb,
+    pub body: Value,
+    /// The same without remembered allocations, for when another object has taken one of them.
+    pub fallback: Option<Value>,
+}
+
+impl Plan {
+    /// Restores `findings` on exactly the version `live`. `intent` is a shape.
+    pub fn patch(live: &Version, intent: &Value, good: Option<&Version>, findings: &[&Finding]) -> Self {
+        let body = |good: &Value| {
+            let mut patch = merge_patch(&live.shape, &restored(live, intent, good, findings));
+            patch["metadata"]["resourceVersion"] = live.object.metadata.resource_version.as_str().into();
+            patch
+        };
+        let mut remembered = good.map(|good| good.shape["spec"].clone()).unwrap_or_default();
+        let preferred = body(&remembered);
+        live.kind.release(&mut remembered, &intent["spec"]);
+        Self::new(Verb::Patch, preferred, body(&remembered))
+    }
+
+    /// Creates the object as `last` was, without the drift that it had then.
+    pub fn recreate(last: &Version, intent: &Value, good: Option<&Version>, findings: &[&Finding]) -> Self {
+        let good = good.map_or(&Value::Null, |good| &good.shape["spec"]);
+        let mut object = restored(last, intent, good, findings);
+        // Finalizers stay out: the controller that removes one adds it again, if it is still there.
+        let Metadata { name, namespace, owner_references, .. } = &last.object.metadata;
+        let identity = json!({
+            "apiVersion": last.kind.names().api_version,
+            "kind": last.kind,
+            "metadata": {"name": name, "namespace": namespace, "ownerReferences": owner_references},
+        });
+        json_patch::merge(&mut object, &identity);
+        let mut released = object.clone();
+        last.kind.release(&mut released["spec"], &intent["spec"]);
+        Self::new(Verb::Create, object, released)
+    }
+
+    fn new(verb: Verb, body: Value, fallback: Value) -> Self {
+        Self { verb, fallback: (fallback != body).then_some(fallback), body }
+    }
+}
+
+fn restored(live: &Version, intent: &Value, good: &Value, findings: &[&Finding]) -> Value {
+    let mut target = live.shape.clone();
+    // Last to first, because removing one of two items with the same name renames the later one.
+    for finding in findings.iter().rev() {
+        live.kind.set(&mut target, &finding.path, finding.expected.clone());
+    }
+    let from = Restoration { live: &live.shape["spec"], intent: &intent["spec"], good };
+    live.kind.repair(&mut target["spec"], &from);
+    target
+}
+
+/// The RFC 7386 patch that turns the object `from` into the object `to`.
+fn merge_patch(from: &Value, to: &Value) -> Value {
+    let (Value::Object(from), Value::Object(to)) = (from, to) else { return to.clone() };
+    let removed = from.keys().filter(|name| !to.contains_key(*name)).map(|name| (name.clone(), Value::Null));
+    let changed = to.iter().filter(|(name, value)| from.get(*name) != Some(value));
+    let changed =
+        changed.map(|(name, value)| (name.clone(), merge_patch(from.get(name).unwrap_or(&Value::Null), value)));
+    removed.chain(changed).collect::<Map<_, _>>().into()
+}
