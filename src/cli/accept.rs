@@ -1,0 +1,81 @@
+//! `driftwarden accept`
+
+use anyhow::{Context, Result};
+
+use super::output::Output;
+use super::survey::{Manifests, Survey};
+use super::target::Target;
+use super::{Exit, Global};
+use crate::cluster::writer;
+use crate::engine::{Status, Verdict};
+use crate::model::Source;
+use crate::model::text::show;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Intent from any other source cannot be changed from here; the change to make there is printed, and the exit is 1.
+
+Examples:
+  driftwarden accept svc/redis -n db
+  driftwarden accept ns/db --author redis-operator-v2")]
+pub struct Args {
+    /// svc/NAME, hpa/NAME or ns/NAME
+    target: Target,
+    #[command(flatten)]
+    manifests: Manifests,
+    /// A further field manager whose writes move the baseline, such as a renamed operator
+    #[arg(long, value_name = "MANAGER")]
+    author: Option<String>,
+}
+
+pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> {
+    let (mut survey, mut keys) = Survey::of(global, &args.target, &args.manifests).await?;
+    if let (Target::Namespace(_), Some(_)) = (&args.target, &args.author) {
+        // A renamed operator is the author of its other children too, which it has yet to write to.
+        let owner_kinds: Vec<_> =
+            keys.iter().filter_map(|key| survey.examine(key).ok()?.assessment.owner_kind).collect();
+        let others: Vec<_> =
+            survey.engine.inspections().filter(|i| i.status == Status::InSync).map(|i| i.key.clone()).collect();
+        let is_sibling =
+            |verdict: Verdict| verdict.assessment.owner_kind.is_some_and(|kind| owner_kinds.contains(&kind));
+        keys.extend(others.into_iter().filter(|key| survey.examine(key).is_ok_and(is_sibling)));
+    }
+    if keys.is_empty() {
+        out.line("Nothing has drifted there.");
+    }
+    let mut exit = Exit::Clean;
+    for key in keys {
+        let verdict = survey.examine(&key)?;
+        let intent = verdict.intent().with_context(|| format!("{key} is unmanaged, so it has no baseline"))?;
+        let Some(inspection) = survey.engine.inspection(&key) else { continue };
+        let accepted = survey.engine.accept(&verdict, args.author.as_deref());
+        if let Some((write, fields)) = &accepted {
+            survey.require_records("accept")?;
+            writer::store(&survey.api, write).await.with_context(|| format!("cannot store the baseline of {key}"))?;
+            let author = args.author.iter().map(|author| format!("the author {author}"));
+            let parts: Vec<_> = fields.iter().map(ToString::to_string).chain(author).collect();
+            out.line(format!("{key}: accepted {}", parts.join(", ")));
+        }
+        let elsewhere = inspection.findings.iter().filter(|finding| finding.source != Source::Baseline);
+        let mut changes: Vec<_> = elsewhere
+            .map(|finding| match &finding.actual {
+                Some(value) => format!("set {} to {}", finding.path, show(Some(value))),
+                None => format!("remove {}", finding.path),
+            })
+            .collect();
+        changes.extend((inspection.status == Status::Missing).then(|| "remove the object".to_owned()));
+        if !changes.is_empty() {
+            let place = if intent.source == Source::Annotation {
+                "the manifest or resource that was last applied"
+            } else {
+                &intent.origin
+            };
+            out.line(format!("{key}: its source is {}, so make the change in {place}:", intent.source));
+            changes.iter().for_each(|change| out.line(format!("  {change}")));
+            exit = Exit::Drift;
+        } else if accepted.is_none() {
+            out.line(format!("{key} has nothing to accept"));
+        }
+    }
+    Ok(exit)
+}

@@ -1,0 +1,25 @@
+//! `check -o ignore`: today's drift as rules that a further change breaks out of.
+
+use crate::cli::output::Output;
+use crate::engine::{Inspection, Status};
+use crate::model::Path;
+
+pub fn print(objects: &[Inspection<'_>], out: &mut Output) {
+    let missing = Path::missing();
+    for object in objects {
+        let findings = object.findings.iter().map(|finding| (&finding.path, finding.actual.as_ref()));
+        for (path, actual) in findings.chain((object.status == Status::Missing).then_some((&missing, None))) {
+            let key = object.key;
+            out.line(format!(
+                "[[ignore]]\nkind = \"{}\"\nnamespace = \"{}\"\nname = \"{}\"",
+                key.kind, key.namespace, key.name
+            ));
+            out.line(format!("fields = [{}]", toml::Value::from(path.to_string())));
+            match actual.and_then(|actual| toml::Value::try_from(actual).ok()) {
+                Some(value) => out.line(format!("value = {value}")),
+                None => out.line("absent = true"),
+            }
+            out.line("reason = \"drift that was there when this rule was made\"\n");
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! `check -o json`. Its keys are a promise to scripts: add to them, never rename one.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::coverage::Coverage;
+use crate::engine::{Inspection, Status};
+use crate::kinds::Kind;
+use crate::model::{Finding, Key, Path, Source};
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    objects: Vec<Object<'a>>,
+    coverage: &'a Coverage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unmanaged: Option<Vec<Name<'a>>>,
+}
+
+#[derive(Serialize)]
+struct Name<'a> {
+    kind: Kind,
+    namespace: &'a str,
+    name: &'a str,
+}
+
+#[derive(Serialize)]
+struct Object<'a> {
+    #[serde(flatten)]
+    name: Name<'a>,
+    source: Option<Source>,
+    status: Status,
+    fields: Vec<Field<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Field<'a> {
+    path: &'a Path,
+    expected: Option<&'a Value>,
+    actual: Option<&'a Value>,
+    actor: Option<&'a str>,
+    source: Source,
+    expected_known: bool,
+    immutable: bool,
+}
+
+fn name(key: &Key) -> Name<'_> {
+    Name { kind: key.kind, namespace: &key.namespace, name: &key.name }
+}
+
+fn field(finding: &Finding) -> Field<'_> {
+    Field {
+        path: &finding.path,
+        expected: finding.expected.as_ref(),
+        actual: finding.actual.as_ref(),
+        actor: finding.actor.as_ref().map(|actor| actor.name.as_str()),
+        source: finding.source,
+        expected_known: finding.expected_known,
+        immutable: finding.immutable.is_some(),
+    }
+}
+
+pub fn report<'a>(
+    objects: &'a [Inspection<'a>],
+    coverage: &'a Coverage,
+    unmanaged: Option<&'a [&'a Key]>,
+) -> Report<'a> {
+    let object = |object: &'a Inspection<'a>| Object {
+        name: name(object.key),
+        source: object.source,
+        status: object.status,
+        fields: object.findings.iter().copied().map(field).collect(),
+        problem: object.problem.as_deref(),
+        hint: object.hint,
+    };
+    let unmanaged = unmanaged.map(|keys| keys.iter().copied().map(name).collect());
+    Report { objects: objects.iter().map(object).collect(), coverage, unmanaged }
+}

@@ -1,0 +1,241 @@
+//! Lists a collection and then watches it.
+//!
+//! kube-runtime's watcher is not used: it hides bookmarks and reconnects, so a silent watch looks healthy; its
+//! lists have no deadline; and one undecodable object fails its whole page.
+
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use http::Method;
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::mpsc::Sender;
+
+use super::api::{JSON, within};
+use super::resource::escape;
+use super::{Api, Error};
+use crate::engine::{FeedEvent, Health, Input, Topic, Wanted};
+use crate::intent::helm;
+
+pub(super) const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Position {
+    resource_version: String,
+    #[serde(rename = "continue")]
+    next_page: String,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Position,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct WatchLine<'a> {
+    #[serde(rename = "type")]
+    verb: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Positioned {
+    metadata: Position,
+}
+
+pub struct Feed {
+    api: Api,
+    wanted: Wanted,
+    sink: Sender<Input>,
+    stale_after: Duration,
+    /// The collection's URL, up to a `?` or `&` that further parameters can follow.
+    url: String,
+    /// Where the watch resumes; nothing calls for a list.
+    version: Option<String>,
+}
+
+impl Feed {
+    pub fn new(api: Api, wanted: Wanted, stale_after: Duration, sink: Sender<Input>) -> Self {
+        Self { api, wanted, sink, stale_after, url: String::new(), version: None }
+    }
+
+    /// Lists once, for a command.
+    pub async fn list_once(mut self) {
+        for attempt in 1.. {
+            match self.list().await {
+                Ok(()) => return,
+                Err(error) if error.is_transient() && attempt < 3 => tokio::time::sleep(FIRST_RETRY * attempt).await,
+                Err(error) => return self.send(FeedEvent::Failed(health(&error))).await,
+            }
+        }
+    }
+
+    /// Lists and watches for as long as anyone listens.
+    pub async fn follow(mut self) {
+        let mut failures = 0;
+        while !self.sink.is_closed() {
+            let started = Instant::now();
+            let outcome = if self.version.is_none() { self.list().await } else { self.watch().await };
+            let Err(error) = outcome else {
+                self.wanted.is_probe = false;
+                // A list that works proves little if the watch after it fails at once.
+                failures = if started.elapsed() > Duration::from_secs(1) { 0 } else { failures };
+                continue;
+            };
+            let health = health(&error);
+            let longest = Duration::from_secs(match health {
+                Health::Forbidden => 30,
+                Health::NotServed => 15,
+                _ => 5,
+            });
+            if !error.is_transient() {
+                self.version = None;
+            }
+            let is_over = self.wanted.is_probe && health == Health::NotServed;
+            self.send(FeedEvent::Failed(health)).await;
+            if is_over {
+                return;
+            }
+            tokio::time::sleep(longest.min(FIRST_RETRY * (1 << failures))).await;
+            failures = (failures + 1).min(8);
+        }
+    }
+
+    async fn send(&self, event: FeedEvent) {
+        // The receiver goes only when the process is ending.
+        _ = self.sink.send(Input::Feed(self.wanted.id.clone(), event)).await;
+    }
+
+    /// How long the server may take to say anything at all.
+    fn patience(&self) -> Duration {
+        self.stale_after.clamp(Duration::from_secs(5), Duration::from_secs(60))
+    }
+
+    /// A Role can grant its own namespace but not the collection, so one namespace is read by name.
+    fn sole_namespace(&self) -> Option<&str> {
+        self.wanted.id.namespace.as_deref().filter(|_| self.wanted.id.topic == Topic::Namespaces)
+    }
+
+    async fn fetch(&self, url: &str) -> Result<Bytes, Error> {
+        let accept = if self.wanted.is_slim { METADATA_LIST } else { JSON };
+        within(self.patience(), async {
+            self.api.open(Method::GET, url, accept, None).await?.collect_bytes().await.map_err(|e| Error::transport(&e))
+        })
+        .await
+    }
+
+    async fn list(&mut self) -> Result<(), Error> {
+        let resource = within(self.patience(), self.api.resource(&self.wanted)).await?;
+        self.send(FeedEvent::Listing).await;
+        let version = if let Some(name) = self.sole_namespace() {
+            match self.fetch(&resource.object("", name)).await {
+                Ok(body) => self.send(FeedEvent::Put(String::from_utf8_lossy(&body).into())).await,
+                Err(error) if error.code() == Some(404) => {}
+                Err(error) => return Err(error),
+            }
+            self.url = format!("/api/v1/watch/namespaces/{}?", escape(name));
+            "0".to_owned()
+        } else {
+            self.url = format!("{}?", resource.collection(self.wanted.id.namespace.as_deref().unwrap_or_default()));
+            if self.wanted.id.topic == Topic::Releases {
+                self.url += &format!("labelSelector={}&", escape(helm::SELECTOR));
+            }
+            self.list_pages().await?
+        };
+        self.version = Some(version);
+        self.send(FeedEvent::Listed).await;
+        Ok(())
+    }
+
+    /// Hands over each page while the next is on its way, so that no more than two are ever in memory.
+    async fn list_pages(&self) -> Result<String, Error> {
+        // A release can take a megabyte.
+        let limit = if self.wanted.id.topic == Topic::Releases { 50 } else { 500 };
+        let url = format!("{}limit={limit}", self.url);
+        let mut body = self.fetch(&url).await?;
+        loop {
+            let page: Page<'_> = serde_json::from_slice(&body).map_err(|error| Error::transport(&error))?;
+            let Position { resource_version, next_page } = page.metadata;
+            let deliver = async {
+                for item in page.items.into_iter().flatten() {
+                    self.send(FeedEvent::Put(item.get().into())).await;
+                }
+            };
+            if next_page.is_empty() {
+                deliver.await;
+                return Ok(resource_version);
+            }
+            let next = format!("{url}&continue={}", escape(&next_page));
+            body = tokio::join!(self.fetch(&next), deliver).0?;
+        }
+    }
+
+    /// One watch. The server ends each after a third of `stale_after`, which is the sign of life of a quiet one.
+    async fn watch(&mut self) -> Result<(), Error> {
+        let (version, seconds) =
+            (escape(self.version.as_deref().unwrap_or_default()), (self.stale_after.as_secs() / 3).max(1));
+        let url = format!(
+            "{}watch=true&allowWatchBookmarks=true&resourceVersion={version}&timeoutSeconds={seconds}",
+            self.url
+        );
+        let accept = if self.wanted.is_slim { METADATA } else { JSON };
+        let mut body = within(self.stale_after, self.api.open(Method::GET, &url, accept, None)).await?;
+        self.send(FeedEvent::Contact).await;
+        let (opened, mut pending) = (Instant::now(), Vec::new());
+        while self.version.is_some() {
+            let frame = within(self.stale_after, async { Ok(body.frame().await) }).await;
+            // After silence, only a list can say where things stand.
+            let Some(Ok(frame)) = frame.inspect_err(|_| self.version = None)? else { break };
+            let Some(data) = frame.data_ref() else { continue };
+            pending.extend_from_slice(data);
+            if let Some(end) =
+                data.iter().rposition(|byte| *byte == b'\n').map(|at| pending.len() - data.len() + at + 1)
+            {
+                for line in pending[..end].split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+                    self.deliver(line).await.inspect_err(|_| self.version = None)?;
+                }
+                pending.drain(..end);
+                pending.shrink_to(64 << 10);
+            }
+        }
+        // Something that closes every watch at once must not make us spin.
+        tokio::time::sleep(FIRST_RETRY.saturating_sub(opened.elapsed())).await;
+        Ok(())
+    }
+
+    async fn deliver(&mut self, line: &[u8]) -> Result<(), Error> {
+        let WatchLine { verb, object } = serde_json::from_slice(line).map_err(|error| Error::transport(&error))?;
+        if verb == "ERROR" {
+            // The server no longer has our version, which calls for a list and is no fault.
+            self.version = None;
+            let error = Error::status(500, object.get().as_bytes());
+            return if error.code() == Some(410) { Ok(()) } else { Err(error) };
+        }
+        let event = match verb {
+            "BOOKMARK" => FeedEvent::Contact,
+            "DELETED" => FeedEvent::Deleted(object.get().into()),
+            _ => FeedEvent::Put(object.get().into()),
+        };
+        self.send(event).await;
+        if let (Ok(Positioned { metadata }), None) = (serde_json::from_str(object.get()), self.sole_namespace()) {
+            self.version = Some(metadata.resource_version);
+        }
+        Ok(())
+    }
+}
+
+fn health(error: &Error) -> Health {
+    match error.code() {
+        Some(403) => Health::Forbidden,
+        Some(404) => Health::NotServed,
+        _ => Health::Stale(error.to_string()),
+    }
+}

@@ -1,0 +1,224 @@
+//! The daemon: one task owns the engine, and everything else reaches it through bounded channels.
+
+mod election;
+mod reload;
+mod scribe;
+pub mod trail;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+pub use reload::Files;
+
+use self::election::Leadership;
+use self::scribe::Scribe;
+use crate::cluster::events::Pending;
+use crate::cluster::feed::Feed;
+use crate::cluster::{self, Api, writer};
+use crate::engine::{Engine, FeedEvent, FeedId, Health, Input, RecordWrite};
+use crate::serve::{self, Component, Metrics, Question, Route};
+
+/// Holds a watch back when the engine is busy, rather than buffering its events.
+const INPUT_QUEUE: usize = 64;
+/// Past this, Events are dropped and counted. The log still has every line.
+const EVENT_QUEUE: usize = 4096;
+const MAX_REVERTS_IN_FLIGHT: usize = 8;
+/// How long a stop waits for writes that are under way.
+const FAREWELL: Duration = Duration::from_secs(3);
+
+/// What tasks other than the feeds tell the daemon.
+enum Report {
+    Input(Input),
+    Reloaded(reload::Update),
+    Stored(Box<RecordWrite>, Result<u64, cluster::Error>),
+    Failed(Component, cluster::Error),
+}
+
+struct Daemon {
+    api: Api,
+    engine: Engine,
+    metrics: Metrics,
+    leadership: Leadership,
+    scribe: Scribe,
+    inputs: mpsc::Sender<Input>,
+    reports: mpsc::Sender<Report>,
+    events: mpsc::Sender<Pending>,
+    reverts_in_flight: usize,
+    /// The feeds that are failing, so that each failure is logged once.
+    failing: BTreeMap<FeedId, std::mem::Discriminant<Health>>,
+    /// The kinds of error that have been logged lately, and since when.
+    logged: (BTreeSet<(usize, Option<u16>)>, Instant),
+    was_ready: bool,
+}
+
+/// Runs until SIGTERM or SIGINT.
+pub async fn run(
+    api: Api,
+    engine: Engine,
+    mut metrics: Metrics,
+    listener: TcpListener,
+    files: Files,
+) -> std::io::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (inputs, mut input_queue) = mpsc::channel(INPUT_QUEUE);
+    let (reports, mut report_queue) = mpsc::channel(INPUT_QUEUE);
+    let (events, event_queue) = mpsc::channel(EVENT_QUEUE);
+    let (questions, mut question_queue) = mpsc::channel(8);
+    tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
+    metrics.files.manifests_loaded = files.library.is_some().then(Timestamp::now);
+    tokio::spawn(serve::serve(listener, questions));
+    files.poll(reports.clone())?;
+
+    let leadership = Leadership::start(&api, &engine.config().leader, reports.clone());
+    let publisher = tokio::spawn(trail::publish(api.clone(), leadership.clone(), event_queue, reports.clone()));
+    let mut daemon = Daemon {
+        scribe: Scribe::new(),
+        reverts_in_flight: 0,
+        failing: BTreeMap::new(),
+        logged: (BTreeSet::new(), Instant::now()),
+        was_ready: false,
+        api,
+        engine,
+        metrics,
+        leadership,
+        inputs,
+        reports,
+        events,
+    };
+
+    let mut leaving = None;
+    while leaving.is_none_or(|by| Instant::now() < by && daemon.is_busy()) {
+        let alarm = daemon.act(leaving.is_some());
+        tokio::select! {
+            biased;
+            _ = terminate.recv() => leaving = Some(Instant::now() + FAREWELL),
+            _ = interrupt.recv() => leaving = Some(Instant::now() + FAREWELL),
+            Some(report) = report_queue.recv() => daemon.on_report(report),
+            Some(question) = question_queue.recv() => daemon.answer(question),
+            Some(input) = input_queue.recv(), if leaving.is_none() => daemon.on_input(input),
+            () = tokio::time::sleep_until(leaving.map_or(alarm, |by| by.min(alarm))) => {}
+        }
+    }
+    let Daemon { events, leadership, .. } = daemon;
+    drop((events, report_queue));
+    _ = tokio::time::timeout(FAREWELL / 3, publisher).await;
+    _ = tokio::time::timeout(FAREWELL / 3, leadership.resign()).await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+impl Daemon {
+    fn is_busy(&self) -> bool {
+        self.reverts_in_flight > 0 || self.scribe.is_writing() || self.engine.has_unsaved_records()
+    }
+
+    /// Starts whatever the engine wants done, and says when to ask again.
+    fn act(&mut self, is_leaving: bool) -> Instant {
+        let now = Timestamp::now();
+        self.engine.apply(Input::Leading(self.leadership.is_held()), now);
+        self.engine.wake(now);
+        self.speak();
+        while self.reverts_in_flight < MAX_REVERTS_IN_FLIGHT && !is_leaving {
+            let Some(order) = self.engine.next_order(now) else { break };
+            self.reverts_in_flight += 1;
+            let (api, leadership, reports) = (self.api.clone(), self.leadership.clone(), self.reports.clone());
+            tokio::spawn(async move {
+                let outcome = writer::carry_out(&api, &order, &|| leadership.is_held()).await;
+                _ = reports.send(Report::Input(Input::Reverted(Box::new(order), outcome))).await;
+            });
+        }
+        self.speak();
+        for wanted in self.engine.take_wanted() {
+            let stale_after = self.engine.config().watch.stale_after.duration();
+            tokio::spawn(Feed::new(self.api.clone(), wanted, stale_after, self.inputs.clone()).follow());
+        }
+        if !self.was_ready && self.engine.unreadiness().is_none() {
+            self.was_ready = true;
+            tracing::info!("ready: everything is listed and judged");
+        }
+
+        let alarm = self.engine.next_alarm(now).map(|at| at.duration_since(now).try_into().unwrap_or_default());
+        // The wall clock can jump, so no alarm is trusted for long.
+        let alarm = Instant::now() + alarm.unwrap_or(Duration::MAX).min(Duration::from_secs(30));
+        let record = self.scribe.write(&mut self.engine, &self.api, &self.reports);
+        [record, self.leadership.expiry()].into_iter().flatten().fold(alarm, Instant::min)
+    }
+
+    fn speak(&mut self) {
+        for notice in self.engine.take_notices() {
+            trail::log(&notice);
+            self.metrics.count(&notice);
+            if Pending::of(&notice).is_some_and(|event| self.events.try_send(event).is_err()) {
+                self.metrics.events_dropped.inc();
+            }
+        }
+    }
+
+    fn on_input(&mut self, input: Input) {
+        match &input {
+            Input::Feed(id, FeedEvent::Failed(health)) => {
+                let is_news = self.failing.insert(id.clone(), std::mem::discriminant(health))
+                    != Some(std::mem::discriminant(health));
+                if is_news {
+                    trail::log_feed_failure(id, health);
+                }
+                match health {
+                    Health::Forbidden if is_news => self.metrics.count_error(Component::Forbidden),
+                    Health::Stale(_) => self.metrics.count_error(Component::Watch),
+                    _ => {}
+                }
+            }
+            Input::Feed(id, FeedEvent::Contact) if self.failing.remove(id).is_some() => tracing::info!("watching {id}"),
+            Input::Reverted(..) => self.reverts_in_flight -= 1,
+            _ => {}
+        }
+        self.engine.apply(input, Timestamp::now());
+    }
+
+    fn on_report(&mut self, report: Report) {
+        match report {
+            Report::Input(input) => self.on_input(input),
+            Report::Reloaded(update) => {
+                if let Some(input) = update.take_in(&mut self.metrics) {
+                    self.on_input(input);
+                }
+            }
+            Report::Stored(write, result) => {
+                if let Some(error) = self.scribe.finish(&mut self.engine, *write, result, &self.reports) {
+                    self.on_failure(Component::Record, &error);
+                }
+            }
+            Report::Failed(component, error) => self.on_failure(component, &error),
+        }
+    }
+
+    fn on_failure(&mut self, component: Component, error: &cluster::Error) {
+        self.metrics.count_error(component);
+        if matches!(component, Component::Event) {
+            self.metrics.events_dropped.inc();
+        }
+        if self.logged.1.elapsed() > Duration::from_secs(600) {
+            self.logged = (BTreeSet::new(), Instant::now());
+        }
+        if self.logged.0.insert((component as usize, error.code())) {
+            trail::log_failure(component, error);
+            if error.code() == Some(403) {
+                self.metrics.count_error(Component::Forbidden);
+            }
+        }
+    }
+
+    fn answer(&self, Question { route, answer }: Question) {
+        _ = answer.send(match route {
+            Route::Health => Ok("ok\n".to_owned()),
+            Route::Readiness => self.engine.unreadiness().map_or(Ok("ok\n".to_owned()), |why| Err(format!("{why}\n"))),
+            Route::Metrics => self.metrics.render(&self.engine.gauges(Timestamp::now())),
+        });
+    }
+}

@@ -1,0 +1,101 @@
+//! Polls the configuration file and the manifests, on a thread of its own.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tokio::sync::mpsc;
+
+use super::Report;
+use crate::config::Config;
+use crate::engine::Input;
+use crate::manifests::{Library, Scan};
+use crate::serve::Metrics;
+use crate::settings;
+
+/// The files that the daemon follows, as they were at its start.
+pub struct Files {
+    /// The path, and the text that is in force.
+    pub config: Option<(PathBuf, String)>,
+    pub library: Option<Library>,
+}
+
+pub(super) enum Update {
+    /// Nothing if the file is broken.
+    Config(Option<Box<Config>>),
+    Manifests(Scan),
+}
+
+impl Update {
+    pub(super) fn take_in(self, metrics: &mut Metrics) -> Option<Input> {
+        let files = &mut metrics.files;
+        match self {
+            Self::Config(config) => {
+                files.config_is_broken = config.is_none();
+                config.map(Input::Config)
+            }
+            Self::Manifests(scan) => {
+                files.manifest_errors = scan.errors.len();
+                files.manifests_loaded = scan.errors.is_empty().then(Timestamp::now).or(files.manifests_loaded);
+                Some(Input::Manifests(scan.changes))
+            }
+        }
+    }
+}
+
+impl Files {
+    pub(super) fn poll(self, reports: mpsc::Sender<Report>) -> std::io::Result<()> {
+        let Self { config, mut library } = self;
+        let mut config = config.map(|(file, text)| (settings::parse(&file, &text).unwrap_or_default(), file, Ok(text)));
+        let (mut errors, mut cost) = (Vec::new(), Duration::ZERO);
+        let poll = move || {
+            while !reports.is_closed() {
+                // A very large tree is polled less often, so that it never takes more than a tenth of a core.
+                std::thread::sleep((cost * 10).clamp(Duration::from_secs(1), Duration::from_secs(5)));
+                let started = Instant::now();
+                let reread = config.as_mut().and_then(|(first, file, last)| reread(file, first, last));
+                let rescan = library.as_mut().map(|library| rescan(library, &mut errors));
+                cost = started.elapsed();
+                for update in reread.into_iter().chain(rescan) {
+                    _ = reports.blocking_send(Report::Reloaded(update));
+                }
+            }
+        };
+        std::thread::Builder::new().name("files".to_owned()).spawn(poll).map(drop)
+    }
+}
+
+fn reread(file: &Path, first: &Config, last: &mut Result<String, String>) -> Option<Update> {
+    let read = || settings::read(file).map_err(|error| error.to_string());
+    let text = Some(read()).filter(|text| text != last)?;
+    // A file caught half written could parse, and lack the very rule that stops a revert.
+    std::thread::sleep(Duration::from_millis(100));
+    *last = Some(read()).filter(|again| *again == text)?;
+    let parsed = text.and_then(|text| settings::parse(file, &text).map_err(|error| error.to_string()));
+    match &parsed {
+        Ok(config) if first.needs_restart_for(config) => {
+            tracing::warn!(
+                "reloaded the configuration; listen, [watch], [intent] and [leader] change only on a restart"
+            );
+        }
+        Ok(_) => tracing::info!("reloaded the configuration"),
+        Err(error) => tracing::error!("{error}; the last good configuration stays in force"),
+    }
+    Some(Update::Config(parsed.ok().map(Box::new)))
+}
+
+fn rescan(library: &mut Library, known_errors: &mut Vec<Arc<str>>) -> Update {
+    let scan = library.scan();
+    for error in scan.errors.iter().filter(|error| !known_errors.contains(error)) {
+        tracing::error!("{error}; its last good intent stays, and its objects are not reverted");
+    }
+    known_errors.clone_from(&scan.errors);
+    for skipped in &scan.skipped {
+        tracing::warn!("{skipped}");
+    }
+    if !scan.changes.is_empty() {
+        tracing::info!(objects = scan.changes.len(), "reloaded manifests");
+    }
+    Update::Manifests(scan)
+}

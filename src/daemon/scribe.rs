@@ -1,0 +1,87 @@
+//! Paces the writing of records, so that ten thousand new baselines never flood the API server.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use super::Report;
+use crate::cluster::{self, Api, writer};
+use crate::engine::{Engine, Input, RecordWrite};
+
+/// At most 100 writes a second.
+const SPACING: Duration = Duration::from_millis(10);
+const MAX_IN_FLIGHT: usize = 4;
+/// A drift that is healed or reverted this quickly never becomes a Drift object.
+const GATHERING: Duration = Duration::from_millis(100);
+/// After this many failures in a row the trouble is not one record's, and writes slow to one a second.
+const MAX_FAILURES: u32 = 20;
+
+pub struct Scribe {
+    /// Nothing while there is nothing to write.
+    next: Option<Instant>,
+    in_flight: usize,
+    failures: u32,
+}
+
+impl Scribe {
+    pub fn new() -> Self {
+        Self { next: None, in_flight: 0, failures: 0 }
+    }
+
+    pub fn is_writing(&self) -> bool {
+        self.in_flight > 0
+    }
+
+    /// Starts a write if one is due, and says when the next can be.
+    pub(super) fn write(&mut self, engine: &mut Engine, api: &Api, reports: &mpsc::Sender<Report>) -> Option<Instant> {
+        let now = Instant::now();
+        if !engine.has_unsaved_records() {
+            self.next.take_if(|next| *next <= now);
+            return None;
+        }
+        if self.in_flight < MAX_IN_FLIGHT && *self.next.get_or_insert(now + GATHERING) <= now {
+            self.next = Some(now + if self.failures < MAX_FAILURES { SPACING } else { Duration::from_secs(1) });
+            if let Some(write) = engine.next_record() {
+                self.in_flight += 1;
+                let (api, reports) = (api.clone(), reports.clone());
+                tokio::spawn(async move {
+                    let result = writer::store(&api, &write).await;
+                    _ = reports.send(Report::Stored(Box::new(write), result)).await;
+                });
+            }
+        }
+        self.next.filter(|_| self.in_flight < MAX_IN_FLIGHT)
+    }
+
+    /// Takes a write's result, and returns its error if that is worth reporting.
+    pub(super) fn finish(
+        &mut self,
+        engine: &mut Engine,
+        RecordWrite { kind, key, .. }: RecordWrite,
+        result: Result<u64, cluster::Error>,
+        reports: &mpsc::Sender<Report>,
+    ) -> Option<cluster::Error> {
+        self.in_flight -= 1;
+        let error = match result {
+            Ok(revision) => {
+                self.failures = 0;
+                engine.apply(Input::Stored(kind, key, Some(revision)), Timestamp::now());
+                return None;
+            }
+            Err(error) => error,
+        };
+        // Someone else has written or deleted it, or its namespace; a watch is about to say so.
+        let is_race = matches!(error.code(), Some(404 | 409)) || error.to_string().contains("being terminated");
+        self.failures += u32::from(!is_race);
+        // The engine hears of the failure late, which keeps this record from holding up the rest.
+        let wait = Duration::from_secs(if is_race || error.is_transient() { 1 } else { 15 });
+        let reports = reports.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(wait).await;
+            _ = reports.send(Report::Input(Input::Stored(kind, key, None))).await;
+        });
+        (!is_race).then_some(error)
+    }
+}

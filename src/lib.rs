@@ -1,0 +1,25 @@
+//! Detects, records and reverts drift of Kubernetes Services and HorizontalPodAutoscalers.
+//!
+//! The product is the `driftwarden` command, and [`main`] is all that this library offers.
+//! `docs/architecture.md` describes the modules.
+
+mod cli;
+mod cluster;
+mod compare;
+mod config;
+mod daemon;
+mod decode;
+mod engine;
+#[cfg(test)]
+mod fixtures;
+mod intent;
+mod kinds;
+mod ledger;
+mod manifests;
+mod model;
+mod records;
+mod revert;
+mod serve;
+mod settings;
+
+pub use cli::main;

@@ -1,0 +1,158 @@
+//! Manifests on disk, read once or polled for changes.
+//!
+//! Polling, unlike file notifications, follows the symlink swaps of ConfigMap mounts and git-sync.
+
+mod file;
+mod walk;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use walk::is_manifest;
+
+use self::file::{Content, in_parallel};
+use self::walk::{Found, Stamp};
+use crate::intent::manifest::Manifest;
+use crate::model::Key;
+use crate::model::text::printable;
+
+struct File {
+    stamp: Stamp,
+    /// From the last time that it could be read.
+    objects: Vec<(Key, Manifest)>,
+    error: Option<Arc<str>>,
+}
+
+struct Root {
+    path: PathBuf,
+    files: BTreeMap<Arc<str>, File>,
+    error: Option<Arc<str>>,
+}
+
+/// What one pass over the paths found.
+#[derive(Default)]
+pub struct Scan {
+    /// Every object of a file that has changed, with what is declared for it now.
+    pub changes: Vec<(Key, Option<Manifest>)>,
+    /// Everything that is wrong at present, each naming its file.
+    pub errors: Vec<Arc<str>>,
+    /// What was passed over although it looks like ours, and what to do about it.
+    pub skipped: Vec<String>,
+}
+
+pub struct Library {
+    roots: Vec<Root>,
+    namespace: String,
+    conflicts: BTreeMap<Key, Arc<str>>,
+}
+
+impl Library {
+    /// `namespace` is for the manifests that name none.
+    pub fn new(paths: Vec<PathBuf>, namespace: String) -> Self {
+        let roots = paths.into_iter().map(|path| Root { path, files: BTreeMap::new(), error: None }).collect();
+        Self { roots, namespace, conflicts: BTreeMap::new() }
+    }
+
+    /// Reads the files that are new or have changed. What breaks keeps its last good objects, marked as broken.
+    pub fn scan(&mut self) -> Scan {
+        let mut scan = Scan::default();
+        let mut touched = BTreeSet::new();
+        for root in &mut self.roots {
+            root.scan(&self.namespace, &mut touched, &mut scan.skipped);
+        }
+        if !touched.is_empty() {
+            scan.changes = self.merge(touched);
+        }
+        let files = self.roots.iter().flat_map(|root| root.files.values().map(|file| &file.error).chain([&root.error]));
+        scan.errors = files.flatten().chain(self.conflicts.values()).cloned().collect();
+        scan
+    }
+
+    fn merge(&mut self, touched: BTreeSet<Key>) -> Vec<(Key, Option<Manifest>)> {
+        self.conflicts.retain(|key, _| !touched.contains(key));
+        let mut merged: BTreeMap<Key, Option<Manifest>> = touched.into_iter().map(|key| (key, None)).collect();
+        for (root, file) in self.roots.iter().flat_map(|root| root.files.values().map(move |file| (root, file))) {
+            for (key, manifest) in &file.objects {
+                let Some(slot) = merged.get_mut(key) else { continue };
+                let first = slot.get_or_insert_with(|| manifest.clone());
+                if first.document != manifest.document && !is_equivalent(key, first, manifest) {
+                    let places = format!("{}:{} and {}:{}", first.file, first.line, manifest.file, manifest.line);
+                    let message = format!("{key} is declared differently in {places}; pass only one of them");
+                    first.broken = Some(Arc::clone(self.conflicts.entry(key.clone()).or_insert(message.into())));
+                }
+                first.broken = first.broken.take().or_else(|| file.error.clone().or_else(|| root.error.clone()));
+            }
+        }
+        merged.into_iter().collect()
+    }
+}
+
+fn is_equivalent(key: &Key, a: &Manifest, b: &Manifest) -> bool {
+    let shape = |manifest: &Manifest| key.kind.shape(manifest.document.get());
+    crate::compare::differences(key.kind, &shape(a), &shape(b)).is_empty()
+}
+
+impl Root {
+    fn scan(&mut self, namespace: &str, touched: &mut BTreeSet<Key>, skipped: &mut Vec<String>) {
+        let error = self.refresh(namespace, touched, skipped).err();
+        let error = error.map(|reason| format!("{}: {reason}", printable(&self.path.to_string_lossy())).into());
+        if error != self.error {
+            self.error = error;
+            touched.extend(self.files.values().flat_map(File::keys));
+        }
+    }
+
+    fn refresh(
+        &mut self,
+        namespace: &str,
+        touched: &mut BTreeSet<Key>,
+        skipped: &mut Vec<String>,
+    ) -> Result<(), String> {
+        let listing = walk::list(&self.path)?;
+        let is_known = |found: &Found| self.files.get(&found.name).is_some_and(|file| file.stamp == found.stamp);
+        let (same, changed): (Vec<_>, Vec<_>) = listing.files.iter().partition(|found| is_known(found));
+        let contents = in_parallel(&changed, |found| file::read(found, namespace));
+        if listing.has_moved() {
+            // What was read may be half of the old tree and half of nothing. The next pass reads the new one.
+            return if self.files.is_empty() { Err("it was replaced while being read".to_owned()) } else { Ok(()) };
+        }
+        let hints: Vec<_> =
+            contents.iter().flatten().flat_map(|content| &content.skipped).chain(&listing.skipped).cloned().collect();
+        let is_empty = |content: &Result<Content, _>| content.as_ref().is_ok_and(|content| content.objects.is_empty());
+        let was_empty =
+            |found: &&Found| self.files.get(&found.name).is_some_and(|f| f.objects.is_empty() && f.error.is_none());
+        if contents.iter().all(is_empty) && same.iter().all(was_empty) {
+            let hints: String = hints.iter().take(5).map(|hint| format!("; {hint}")).collect();
+            return Err(format!("it holds no Service or HorizontalPodAutoscaler{hints}"));
+        }
+
+        let is_unchanged = changed.is_empty() && same.len() == self.files.len();
+        if is_unchanged {
+            return Ok(());
+        }
+        skipped.extend(hints);
+        let present: BTreeSet<_> = listing.files.iter().map(|found| &found.name).collect();
+        for (_, file) in self.files.extract_if(.., |name, _| !present.contains(name)) {
+            touched.extend(file.keys());
+        }
+        for (found, content) in changed.into_iter().zip(contents) {
+            let blank = || File { stamp: found.stamp, objects: Vec::new(), error: None };
+            let file = self.files.entry(Arc::clone(&found.name)).or_insert_with(blank);
+            touched.extend(file.keys());
+            file.stamp = found.stamp;
+            file.error = content.map(|content| file.objects = content.objects).err().map(Into::into);
+            touched.extend(file.keys());
+        }
+        Ok(())
+    }
+}
+
+impl File {
+    fn keys(&self) -> impl Iterator<Item = Key> {
+        self.objects.iter().map(|(key, _)| key.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests;

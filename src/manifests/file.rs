@@ -1,0 +1,91 @@
+//! Reads one manifest file.
+
+use std::num::NonZero;
+
+use super::walk::Found;
+use crate::decode;
+use crate::intent::manifest::{self, Item, Manifest};
+use crate::kinds::Kind;
+use crate::model::Key;
+
+pub const MAX_BYTES: u64 = 64 << 20;
+
+#[derive(Default)]
+pub struct Content {
+    pub objects: Vec<(Key, Manifest)>,
+    pub skipped: Vec<String>,
+}
+
+/// Any error fails the whole file, since what follows a mistake may be only a fragment.
+pub fn read(found: &Found, namespace: &str) -> Result<Content, String> {
+    let name = &found.name;
+    let bytes = match &found.path {
+        None => decode::capped(std::io::stdin().lock(), MAX_BYTES),
+        Some(_) if found.stamp.length > MAX_BYTES => Err(decode::Error::TooLarge(MAX_BYTES)),
+        Some(path) => std::fs::File::open(path)
+            .map_err(|error| decode::Error::Unreadable(error.to_string()))
+            .and_then(|file| decode::capped(file, MAX_BYTES)),
+    };
+    let bytes = bytes.map_err(|error| format!("{name}: {error}"))?;
+    let text = match decode::text(&bytes) {
+        Err(_) if !found.is_named && !mentions_our_kinds(&String::from_utf8_lossy(&bytes)) => {
+            return Ok(Content::default());
+        }
+        other => other.map_err(|error| format!("{name}: {error}"))?,
+    };
+
+    let mut content = Content::default();
+    for items in in_parallel(&decode::split(&text), |document| manifest::read(name, document, namespace)) {
+        let items = match items {
+            Err(_) if !found.is_named && is_anothers_template(name, &text) => return Ok(Content::default()),
+            other => other.map_err(|error| format!("{name}:{}: {}", error.line, error.message))?,
+        };
+        for item in items {
+            match item {
+                Item::Whole(key, manifest) => content.objects.push((key, manifest)),
+                Item::Patch { line, reason } => {
+                    let message = format!("{name}:{line}: {reason}, so it is a patch and not a whole object");
+                    if found.is_named {
+                        return Err(format!(
+                            "{message}; render it first, as in `kustomize build DIR | driftwarden check -f -`"
+                        ));
+                    }
+                    content.skipped.push(format!("skipped {message}"));
+                }
+            }
+        }
+    }
+    content.objects.shrink_to_fit();
+    Ok(content)
+}
+
+fn mentions_our_kinds(text: &str) -> bool {
+    let words = || {
+        text.lines().filter(|line| line.contains("kind")).flat_map(|line| line.split(|c: char| !c.is_alphanumeric()))
+    };
+    words().any(|word| word == "List" || Kind::ALL.iter().any(|kind| kind.names().kind == word))
+}
+
+/// Whether a file that does not parse is plainly no concern of ours: another tool's template, or JSON with comments.
+fn is_anothers_template(name: &str, text: &str) -> bool {
+    let is_dialect = text.contains("{{")
+        || text.contains("{%")
+        || (name.to_lowercase().ends_with(".json") && !text.contains("apiVersion"));
+    (is_dialect || (text.contains(" !") && !text.contains("apiVersion"))) && !mentions_our_kinds(text)
+}
+
+/// Maps `items` in order, on every core once there are enough of them to pay for the threads.
+pub fn in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    if items.len() < 256 {
+        return items.iter().map(work).collect();
+    }
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(8);
+    std::thread::scope(|scope| {
+        let chunks = items.chunks(items.len().div_ceil(threads));
+        let workers: Vec<_> = chunks.map(|chunk| scope.spawn(|| chunk.iter().map(&work).collect::<Vec<_>>())).collect();
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}

@@ -1,0 +1,184 @@
+//! Finds the files under a path that can be whole manifests, leaving out charts and kustomize's inputs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use crate::model::text::printable;
+
+const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// The members of a kustomization that leave its Services and HPAs as they are written.
+const HARMLESS: [&str; 11] = [
+    "apiVersion",
+    "kind",
+    "metadata",
+    "resources",
+    "bases",
+    "images",
+    "replicas",
+    "configMapGenerator",
+    "secretGenerator",
+    "generatorOptions",
+    "sortOptions",
+];
+
+/// Changes when a file's content may have. A pipe's never does, so it is read once.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Stamp {
+    pub length: u64,
+    modified: Option<SystemTime>,
+    inode: u64,
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        let stamp = Self { length: metadata.len(), modified: metadata.modified().ok(), inode: metadata.ino() };
+        if metadata.is_file() { stamp } else { Self::default() }
+    }
+}
+
+pub struct Found {
+    /// As the user would write it, and safe to print.
+    pub name: Arc<str>,
+    /// Nothing for standard input.
+    pub path: Option<PathBuf>,
+    pub stamp: Stamp,
+    /// The user named this very file, so nothing in it is passed over.
+    pub is_named: bool,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<Found>,
+    pub skipped: Vec<String>,
+    /// The folder that was asked for, and where its links led.
+    folder: Option<(PathBuf, PathBuf)>,
+}
+
+impl Listing {
+    pub fn has_moved(&self) -> bool {
+        self.folder.as_ref().is_some_and(|(root, target)| resolve(root).ok().as_ref() != Some(target))
+    }
+}
+
+pub fn is_manifest(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    !is_hidden(path) && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".") || name == "node_modules")
+}
+
+/// A ConfigMap mount keeps its files behind `..data`, which is swapped in one step.
+fn resolve(root: &Path) -> std::io::Result<PathBuf> {
+    root.join("..data").canonicalize().or_else(|_| root.canonicalize())
+}
+
+pub fn list(root: &Path) -> Result<Listing, String> {
+    let shown = |path: &Path| -> Arc<str> { printable(&path.to_string_lossy()).into() };
+    let alone =
+        |name, path, stamp| Listing { files: vec![Found { name, path, stamp, is_named: true }], ..Listing::default() };
+    if root == Path::new("-") {
+        return Ok(alone("standard input".into(), None, Stamp::default()));
+    }
+    let metadata = root.metadata().map_err(|error| error.to_string())?;
+    if !metadata.is_dir() {
+        if root.file_name().is_some_and(|name| KUSTOMIZATIONS.iter().any(|known| name == *known)) {
+            return Err("render a kustomization first: `kustomize build DIR | driftwarden check -f -`".to_owned());
+        }
+        return Ok(alone(shown(root), Some(root.to_owned()), Stamp::of(&metadata)));
+    }
+
+    let target = resolve(root).map_err(|error| error.to_string())?;
+    let name = |path: &Path| match path.strip_prefix(&target) {
+        Ok(inside) if inside != Path::new("") => shown(&root.join(inside)),
+        _ => shown(root),
+    };
+    let mut listing = Listing::default();
+    let mut kustomizations = BTreeMap::new();
+    let mut visited = BTreeSet::new();
+    let mut entries =
+        WalkDir::new(&target).follow_links(true).into_iter().filter_entry(|e| e.depth() == 0 || !is_hidden(e.path()));
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // A link that loops or dangles hides nothing, but a folder that cannot be read may.
+            Err(error) if error.io_error().is_none_or(|e| e.kind() != std::io::ErrorKind::PermissionDenied) => continue,
+            Err(error) => return Err(printable(&error.to_string()).into_owned()),
+        };
+        let path = entry.path();
+        if entry.file_type().is_dir() {
+            let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            if !visited.insert(real.clone()) {
+                entries.skip_current_dir();
+            } else if path.join("Chart.yaml").is_file() {
+                listing.skipped.push(format!(
+                    "skipped the chart {0}; render it: `helm template NAME {0} | driftwarden check -f -`",
+                    name(path)
+                ));
+                entries.skip_current_dir();
+            } else if let Some(kustomization) = Kustomization::in_folder(&real) {
+                listing.skipped.push(kustomization.advice(&name(path)));
+                kustomizations.insert(real, kustomization);
+            }
+        } else if let (true, Ok(metadata)) = (entry.file_type().is_file() && is_manifest(path), entry.metadata()) {
+            listing.files.push(Found {
+                name: name(path),
+                stamp: Stamp::of(&metadata),
+                path: Some(entry.into_path()),
+                is_named: false,
+            });
+        }
+    }
+    let inputs = transformed(&kustomizations);
+    if !inputs.is_empty() {
+        let real = |found: &Found| found.path.as_ref().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
+        listing.files.retain(|found| !real(found).ancestors().any(|path| inputs.contains(path)));
+    }
+    listing.skipped.sort();
+    listing.folder = Some((root.to_owned(), target.clone()));
+    Ok(listing)
+}
+
+struct Kustomization {
+    /// What it renders differs from the files that it reads.
+    transforms: bool,
+    inputs: Vec<PathBuf>,
+}
+
+impl Kustomization {
+    fn in_folder(folder: &Path) -> Option<Self> {
+        let file = KUSTOMIZATIONS.iter().map(|name| folder.join(name)).find(|file| file.is_file())?;
+        let parsed = crate::settings::read(&file).ok().and_then(|text| crate::decode::yaml::<Value>(&text).ok());
+        let members = parsed.as_ref().and_then(Value::as_object);
+        let transforms = members.is_none_or(|members| members.keys().any(|key| !HARMLESS.contains(&key.as_str())));
+        let items = members.into_iter().flat_map(|members| members.values()).filter_map(Value::as_array).flatten();
+        let paths = items.filter_map(|item| item.as_str().or_else(|| item["path"].as_str()));
+        Some(Self { transforms, inputs: paths.filter_map(|path| folder.join(path).canonicalize().ok()).collect() })
+    }
+
+    fn advice(&self, name: &str) -> String {
+        let what = if self.transforms { "skipped the kustomization" } else { "found the kustomization" };
+        format!("{what} {name}; render it: `kustomize build {name} | driftwarden check -f -`")
+    }
+}
+
+/// The folders and files whose objects reach the cluster only as some kustomization has changed them.
+fn transformed(kustomizations: &BTreeMap<PathBuf, Kustomization>) -> BTreeSet<&Path> {
+    let mut pending: Vec<_> =
+        kustomizations.iter().filter(|(_, k)| k.transforms).map(|(folder, _)| folder.as_path()).collect();
+    let mut reached = BTreeSet::new();
+    while let Some(path) = pending.pop() {
+        if reached.insert(path) {
+            pending.extend(kustomizations.get(path).into_iter().flat_map(|k| &k.inputs).map(PathBuf::as_path));
+        }
+    }
+    reached
+}

@@ -1,0 +1,96 @@
+//! The daemon's HTTP side: probes and metrics.
+
+mod gauges;
+mod labels;
+mod metrics;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Method, Request, Response, StatusCode};
+use http_body_util::Full;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::TcpListener;
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+pub use metrics::{Component, Metrics};
+
+const MAX_CONNECTIONS: usize = 128;
+const MAX_HEAD_BYTES: usize = 16 << 10;
+/// For a request's head to arrive, which also ends idle connections.
+const HEAD_DEADLINE: Duration = Duration::from_secs(10);
+/// Frees the place of a client that never reads its answer.
+const CONNECTION_LIFETIME: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy)]
+pub enum Route {
+    Metrics,
+    Health,
+    Readiness,
+}
+
+/// A request for the task that owns the state, so that a probe also shows that this task is alive.
+pub struct Question {
+    pub route: Route,
+    /// The body of a 200, or of a 503.
+    pub answer: oneshot::Sender<Result<String, String>>,
+}
+
+pub async fn serve(listener: TcpListener, questions: mpsc::Sender<Question>) {
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            // Out of file descriptors, most likely.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let Ok(place) = Arc::clone(&places).try_acquire_owned() else { continue };
+        _ = stream.set_nodelay(true);
+        let questions = questions.clone();
+        tokio::spawn(async move {
+            let service = hyper::service::service_fn(|request| respond(request, &questions));
+            let mut builder = http1::Builder::new();
+            builder.timer(TokioTimer::new()).header_read_timeout(HEAD_DEADLINE).max_buf_size(MAX_HEAD_BYTES);
+            let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
+            if tokio::time::timeout(CONNECTION_LIFETIME, connection.as_mut()).await.is_err() {
+                connection.as_mut().graceful_shutdown();
+                _ = tokio::time::timeout(HEAD_DEADLINE, connection).await;
+            }
+            drop(place);
+        });
+    }
+}
+
+async fn respond<B>(
+    request: Request<B>,
+    questions: &mpsc::Sender<Question>,
+) -> Result<Response<Full<Bytes>>, Infallible> {
+    let route = match request.uri().path() {
+        "/metrics" => Some(Route::Metrics),
+        "/healthz" => Some(Route::Health),
+        "/readyz" => Some(Route::Readiness),
+        _ => None,
+    };
+    let (status, body) = match route {
+        None => (StatusCode::NOT_FOUND, "try /metrics, /healthz or /readyz\n".to_owned()),
+        Some(_) if !matches!(*request.method(), Method::GET | Method::HEAD) => {
+            (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".to_owned())
+        }
+        Some(route) => {
+            let (answer, answered) = oneshot::channel();
+            _ = questions.send(Question { route, answer }).await;
+            match answered.await.unwrap_or_else(|_| Err("stopping\n".to_owned())) {
+                Ok(body) => (StatusCode::OK, body),
+                Err(body) => (StatusCode::SERVICE_UNAVAILABLE, body),
+            }
+        }
+    };
+    let mut response = Response::new(Full::from(body));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"));
+    Ok(response)
+}

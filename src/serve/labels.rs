@@ -1,0 +1,62 @@
+//! Bounds the label values that a client of the cluster can choose.
+
+use std::collections::BTreeSet;
+
+use crate::kinds::{Kind, Node};
+use crate::model::Path;
+use crate::model::text::{printable, shorten};
+
+/// Stands for every value past a bound.
+const OTHER: &str = "other";
+const MAX_VALUE_BYTES: usize = 64;
+
+/// Lets the first so many distinct values through.
+pub struct Bounded {
+    seen: BTreeSet<String>,
+    limit: usize,
+}
+
+impl Bounded {
+    pub fn new(limit: usize) -> Self {
+        Self { seen: BTreeSet::new(), limit }
+    }
+
+    pub fn admit(&mut self, value: &str) -> String {
+        let value = shorten(&printable(value), MAX_VALUE_BYTES).into_owned();
+        if !self.seen.contains(&value) {
+            if self.seen.len() >= self.limit {
+                return OTHER.to_owned();
+            }
+            self.seen.insert(value.clone());
+        }
+        value
+    }
+}
+
+/// The first two steps of a path, if the kind has such a field.
+pub fn field(kind: Kind, path: &Path) -> String {
+    let head = path.head();
+    if head.is_missing() || !matches!(kind.node(&head), Node::Opaque) {
+        head.to_string()
+    } else {
+        format!("spec.{OTHER}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{SERVICE, path};
+
+    #[test]
+    fn values_past_the_bound_share_one_series() {
+        let mut bounded = Bounded::new(2);
+        assert_eq!(["a", "b\n", "c", "a"].map(|value| bounded.admit(value)), ["a", "b\\u000a", "other", "a"]);
+    }
+
+    #[test]
+    fn only_known_fields_get_a_value_of_their_own() {
+        assert_eq!(field(SERVICE, &path("spec.ports[http].port")), "spec.ports");
+        assert_eq!(field(SERVICE, &path("spec.madeUp")), "spec.other");
+    }
+}

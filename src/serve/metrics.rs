@@ -1,0 +1,124 @@
+//! The counters, and the text of a scrape. `docs/metrics.md` describes each metric.
+
+use std::collections::BTreeSet;
+
+use prometheus::core::Collector;
+use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry, TextEncoder};
+
+use super::gauges::{self, Files};
+use super::labels::{self, Bounded};
+use crate::engine::{Gauges, Notice, What};
+
+/// From a controller that heals in milliseconds to drift that lasts a day.
+const BUCKETS: [f64; 16] =
+    [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 30.0, 60.0, 300.0, 1800.0, 7200.0, 86400.0];
+const MAX_NAMESPACES: usize = 2000;
+pub(super) const MAX_OWNER_KINDS: usize = 100;
+
+/// Where an error arose.
+#[derive(Clone, Copy)]
+pub enum Component {
+    Watch,
+    Forbidden,
+    Record,
+    Event,
+    Lease,
+    Decode,
+}
+
+const COMPONENTS: [&str; 6] = ["watch", "forbidden", "record", "event", "lease", "decode"];
+
+pub struct Metrics {
+    registry: Registry,
+    detected: IntCounterVec,
+    resolved: IntCounterVec,
+    duration: HistogramVec,
+    reverts: IntCounterVec,
+    errors: IntCounterVec,
+    pub events_dropped: IntCounter,
+    pub files: Files,
+    namespaces: Bounded,
+    owner_kinds: Bounded,
+}
+
+fn register<C: Collector + Clone + 'static>(registry: &Registry, made: prometheus::Result<C>) -> prometheus::Result<C> {
+    made.and_then(|collector| registry.register(Box::new(collector.clone())).map(|()| collector))
+}
+
+impl Metrics {
+    pub fn new() -> prometheus::Result<Self> {
+        let registry = Registry::new();
+        #[cfg(target_os = "linux")]
+        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        let options = |name: &str, help: &str| Opts::new(name, help).namespace("driftwarden");
+        let counter =
+            |name, help, labels: &[&str]| register(&registry, IntCounterVec::new(options(name, help), labels));
+        let duration =
+            HistogramOpts::from(options("drift_duration_seconds", "How long drift lasted.")).buckets(BUCKETS.into());
+        let metrics = Self {
+            detected: counter(
+                "drift_detected_total",
+                "Fields that drifted.",
+                &["kind", "namespace", "owner_kind", "field"],
+            )?,
+            resolved: counter(
+                "drift_resolved_total",
+                "Drift that ended.",
+                &["kind", "namespace", "owner_kind", "resolution"],
+            )?,
+            duration: register(&registry, HistogramVec::new(duration, &["owner_kind", "resolution"]))?,
+            reverts: counter("reverts_total", "Attempts to revert.", &["kind", "namespace", "result"])?,
+            errors: counter("errors_total", "The daemon's own errors.", &["component"])?,
+            events_dropped: register(
+                &registry,
+                IntCounter::with_opts(options("events_dropped_total", "Events never published.")),
+            )?,
+            files: Files::default(),
+            namespaces: Bounded::new(MAX_NAMESPACES),
+            owner_kinds: Bounded::new(MAX_OWNER_KINDS),
+            registry,
+        };
+        // An alert on an increase needs the zero that comes before the first error.
+        for component in COMPONENTS {
+            metrics.errors.with_label_values(&[component]);
+        }
+        Ok(metrics)
+    }
+
+    pub fn count_error(&self, component: Component) {
+        self.errors.with_label_values(&[COMPONENTS[component as usize]]).inc();
+    }
+
+    pub fn count(&mut self, notice: &Notice) {
+        if notice.what == What::Unreadable {
+            return self.count_error(Component::Decode);
+        }
+        let Some(audited) = notice.kind else { return };
+        let (kind, namespace) = (audited.names().kind, self.namespaces.admit(&notice.namespace));
+        let owner_kind = self.owner_kinds.admit(notice.owner_kind.as_deref().unwrap_or("none"));
+        let revert = |result| self.reverts.with_label_values(&[kind, &namespace, result]).inc();
+        match notice.what {
+            What::Detected => {
+                let fields: BTreeSet<_> =
+                    notice.findings.iter().map(|finding| labels::field(audited, &finding.path)).collect();
+                for field in fields {
+                    self.detected.with_label_values(&[kind, &namespace, &owner_kind, &field]).inc();
+                }
+            }
+            What::Resolved { resolution, seconds } => {
+                self.resolved.with_label_values(&[kind, &namespace, &owner_kind, resolution.word()]).inc();
+                self.duration.with_label_values(&[owner_kind.as_str(), resolution.word()]).observe(seconds);
+            }
+            What::Reverted { is_partial } => revert(if is_partial { "partial" } else { "reverted" }),
+            What::RevertFailed { .. } => revert("failed"),
+            What::DryRun => revert("dry-run"),
+            _ => {}
+        }
+    }
+
+    pub fn render(&self, state: &Gauges<'_>) -> Result<String, String> {
+        let mut families = self.registry.gather();
+        families.extend(gauges::families(state, &self.files));
+        TextEncoder::new().encode_to_string(&families).map_err(|error| error.to_string())
+    }
+}
