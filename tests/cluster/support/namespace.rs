@@ -99,9 +99,9 @@ impl Namespace {
         self.cluster.admin().helm(major, &["-n", &self.name]).args(args)
     }
 
-    /// `driftwarden ARGS -n NAMESPACE`. For the commands without `-n`, use `cluster.admin().driftwarden(..)`.
+    /// `driftwarden COMMAND -n NAMESPACE ARGS`. For the commands without `-n`, use `cluster.admin().driftwarden(..)`.
     pub fn driftwarden(&self, args: &[&str]) -> Run {
-        self.cluster.admin().driftwarden(args).args(&["-n", &self.name])
+        self.cluster.admin().driftwarden(&[args[0], "-n", &self.name]).args(&args[1..])
     }
 
     /// A daemon that watches this namespace alone.

@@ -3,7 +3,10 @@
 use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
-const DEADLINE: Duration = Duration::from_secs(90);
+/// `TEST_DEADLINE_SECONDS` shortens the wait for a test that is known to fail.
+fn deadline() -> Duration {
+    Duration::from_secs(std::env::var("TEST_DEADLINE_SECONDS").map_or(90, |text| text.parse().expect("a number")))
+}
 
 /// The first success of `probe`, or its last error when the deadline has passed.
 pub fn poll<T, E>(mut probe: impl FnMut() -> Result<T, E>) -> Result<T, E> {
@@ -11,7 +14,7 @@ pub fn poll<T, E>(mut probe: impl FnMut() -> Result<T, E>) -> Result<T, E> {
     let mut pause = Duration::from_millis(10);
     loop {
         let outcome = probe();
-        if outcome.is_ok() || start.elapsed() > DEADLINE {
+        if outcome.is_ok() || start.elapsed() > deadline() {
             return outcome;
         }
         std::thread::sleep(pause);
@@ -24,7 +27,7 @@ pub fn poll<T, E>(mut probe: impl FnMut() -> Result<T, E>) -> Result<T, E> {
 pub fn eventually_ok<T>(what: &str, probe: impl FnMut() -> Result<T, String>) -> T {
     match poll(probe) {
         Ok(found) => found,
-        Err(last) => panic!("waited {DEADLINE:?} for {what}: {last}"),
+        Err(last) => panic!("waited {:?} for {what}: {last}", deadline()),
     }
 }
 
