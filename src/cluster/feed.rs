@@ -14,9 +14,10 @@ use tokio::sync::mpsc::Sender;
 
 use super::api::{JSON, within};
 use super::resource::escape;
-use super::{Api, Error};
+use super::{Api, Error, Resource};
 use crate::engine::{FeedEvent, Health, Input, Topic, Wanted};
 use crate::intent::helm;
+use crate::kinds::Kind;
 
 pub(super) const METADATA_LIST: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -136,13 +137,14 @@ impl Feed {
         let resource = within(self.patience(), self.api.resource(&self.wanted)).await?;
         self.send(FeedEvent::Listing).await;
         let version = if let Some(name) = self.sole_namespace() {
+            let version = self.present_version(name).await?;
             match self.fetch(&resource.object("", name)).await {
                 Ok(body) => self.send(FeedEvent::Put(String::from_utf8_lossy(&body).into())).await,
                 Err(error) if error.code() == Some(404) => {}
                 Err(error) => return Err(error),
             }
             self.url = format!("/api/v1/watch/namespaces/{}?", escape(name));
-            "0".to_owned()
+            version
         } else {
             self.url = format!("{}?", resource.collection(self.wanted.id.namespace.as_deref().unwrap_or_default()));
             if self.wanted.id.topic == Topic::Releases {
@@ -153,6 +155,20 @@ impl Feed {
         self.version = Some(version);
         self.send(FeedEvent::Listed).await;
         Ok(())
+    }
+
+    /// A version to watch one namespace from. Its own may be long compacted, and servers on etcd 3.4 refuse a watch
+    /// from none, so this borrows the version of a list that we may make.
+    async fn present_version(&self, namespace: &str) -> Result<String, Error> {
+        let mut listed = Ok(Bytes::new());
+        for kind in Kind::ALL {
+            listed = self.fetch(&format!("{}?limit=1", Resource::of(kind).collection(namespace))).await;
+            if !listed.as_ref().is_err_and(|error| error.code() == Some(403)) {
+                break;
+            }
+        }
+        let list: Positioned = serde_json::from_slice(&listed?).map_err(|error| Error::transport(&error))?;
+        Ok(list.metadata.resource_version)
     }
 
     /// Hands over each page while the next is on its way, so that no more than two are ever in memory.
@@ -225,7 +241,7 @@ impl Feed {
             _ => FeedEvent::Put(object.get().into()),
         };
         self.send(event).await;
-        if let (Ok(Positioned { metadata }), None) = (serde_json::from_str(object.get()), self.sole_namespace()) {
+        if let Ok(Positioned { metadata }) = serde_json::from_str(object.get()) {
             self.version = Some(metadata.resource_version);
         }
         Ok(())
