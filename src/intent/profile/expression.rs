@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
 use kube::core::cel::KubeCelExt;
-use kube::core::cel::cel::common::ast::{EntryExpr, Expr};
+use kube::core::cel::cel::common::ast::{EntryExpr, Expr, operators};
 use kube::core::cel::cel::extractors::Arguments;
 use kube::core::cel::cel::objects::{Key, Map};
 use kube::core::cel::cel::parser::Parser;
@@ -17,11 +17,15 @@ use crate::model::text::{printable, shorten};
 use crate::model::{Path, sha256};
 
 const MAX_LENGTH: usize = 2048;
+/// Parsing and evaluating both recurse, so these two keep the stack small.
+const MAX_BRACKET_DEPTH: usize = 12;
+const MAX_TREE_DEPTH: usize = 48;
 const MAX_LOOP_DEPTH: usize = 2;
 const MAX_LOOPS: usize = 8;
 /// Bounds what a tenant's custom resource can make a loop do.
 const MAX_LIST_ITEMS: usize = 500;
 const MAX_VALUE_BYTES: usize = 4 << 20;
+const TOO_DEEP: &str = "this expression nests too deeply; split it with `let`";
 /// Prefixes of functions, as in `sets.contains`, which the parser takes for variables.
 const NAMESPACES: [&str; 6] = ["base64", "format", "ip", "math", "optional", "sets"];
 
@@ -44,12 +48,21 @@ impl TryFrom<String> for Expression {
         if source.len() > MAX_LENGTH {
             return Err(format!("an expression may be {MAX_LENGTH} bytes long; split it with `let`"));
         }
+        let depths = source.chars().scan(0_usize, |depth, character| {
+            *depth = (*depth + usize::from("([{".contains(character))).saturating_sub(")]}".contains(character).into());
+            Some(*depth)
+        });
+        if depths.max() > Some(MAX_BRACKET_DEPTH)
+            || source.matches(['+', '-', '*', '/', '%', '<', '>']).count() > 4 * MAX_TREE_DEPTH
+        {
+            return Err(TOO_DEEP.to_owned());
+        }
         let parsed = catch_unwind(|| Parser::new().enable_optional_syntax(true).parse(&source));
-        let tree = parsed.map_err(|_| "this is not CEL".to_owned())?.map_err(|errors| {
+        let mut tree = parsed.map_err(|_| "this is not CEL".to_owned())?.map_err(|errors| {
             format!("this is not CEL: {}", errors.errors.first().map_or("", |error| error.msg.as_str()))
         })?;
         let mut survey = Survey::default();
-        survey.walk(&tree, 0)?;
+        survey.walk(&mut tree, 0)?;
         Ok(Self { source, tree: Arc::new(tree), variables: survey.free })
     }
 }
@@ -70,10 +83,15 @@ struct Survey {
     bound: Vec<String>,
     free: Vec<String>,
     loops: usize,
+    height: usize,
 }
 
 impl Survey {
     fn walk(&mut self, node: &IdedExpr, depth: usize) -> Result<(), String> {
+        self.height += 1;
+        if self.height > MAX_TREE_DEPTH {
+            return Err(TOO_DEEP.to_owned());
+        }
         let children: Vec<&IdedExpr> = match &node.expr {
             Expr::Struct(_) => return Err("struct literals are not supported; use a map".to_owned()),
             Expr::Ident(name) if !self.bound.contains(name) && !NAMESPACES.contains(&name.as_str()) => {
@@ -95,17 +113,19 @@ impl Survey {
                 if depth == MAX_LOOP_DEPTH || self.loops > MAX_LOOPS {
                     return Err(format!("an expression may have {MAX_LOOPS} loops, nested {MAX_LOOP_DEPTH} deep"));
                 }
-                self.walk(&each.iter_range, depth)?;
+                self.walk(&mut each.iter_range, depth)?;
                 let outer = self.bound.len();
                 self.bound.extend([each.iter_var.clone(), each.accu_var.clone()]);
-                for part in [&each.accu_init, &each.loop_cond, &each.loop_step, &each.result] {
+                for part in [&mut each.accu_init, &mut each.loop_cond, &mut each.loop_step, &mut each.result] {
                     self.walk(part, depth + 1)?;
                 }
                 self.bound.truncate(outer);
                 Vec::new()
             }
         };
-        children.into_iter().try_for_each(|child| self.walk(child, depth))
+        children.into_iter().try_for_each(|child| self.walk(child, depth))?;
+        self.height -= 1;
+        Ok(())
     }
 }
 
