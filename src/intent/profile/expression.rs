@@ -87,25 +87,31 @@ struct Survey {
 }
 
 impl Survey {
-    fn walk(&mut self, node: &IdedExpr, depth: usize) -> Result<(), String> {
+    fn walk(&mut self, node: &mut IdedExpr, depth: usize) -> Result<(), String> {
         self.height += 1;
         if self.height > MAX_TREE_DEPTH {
             return Err(TOO_DEEP.to_owned());
         }
-        let children: Vec<&IdedExpr> = match &node.expr {
+        let children: Vec<&mut IdedExpr> = match &mut node.expr {
             Expr::Struct(_) => return Err("struct literals are not supported; use a map".to_owned()),
             Expr::Ident(name) if !self.bound.contains(name) && !NAMESPACES.contains(&name.as_str()) => {
                 self.free.push(name.clone());
                 Vec::new()
             }
             Expr::Ident(_) | Expr::Literal(_) | Expr::Unspecified => Vec::new(),
-            Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
-            Expr::List(list) => list.elements.iter().collect(),
-            Expr::Select(select) => vec![&select.operand],
-            Expr::Map(map) => (map.entries.iter())
-                .flat_map(|entry| match &entry.expr {
-                    EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
-                    EntryExpr::StructField(field) => vec![&field.value],
+            Expr::Call(call) => {
+                // cel 0.13 fails `a.?b` when `a` has no `b`, but gets `a[?'b']` right.
+                if call.func_name == operators::OPT_SELECT {
+                    operators::OPT_INDEX.clone_into(&mut call.func_name);
+                }
+                call.target.as_deref_mut().into_iter().chain(&mut call.args).collect()
+            }
+            Expr::List(list) => list.elements.iter_mut().collect(),
+            Expr::Select(select) => vec![&mut select.operand],
+            Expr::Map(map) => (map.entries.iter_mut())
+                .flat_map(|entry| match &mut entry.expr {
+                    EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
+                    EntryExpr::StructField(field) => vec![&mut field.value],
                 })
                 .collect(),
             Expr::Comprehension(each) => {
