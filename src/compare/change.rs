@@ -1,7 +1,7 @@
 //! Attributes what changed between two versions of an object.
 
 use super::{Version, differences};
-use crate::model::{Difference, Entry, Path};
+use crate::model::{Difference, Entry, MANAGER, Path};
 
 /// The step from one version to a later one.
 pub struct Change<'a> {
@@ -37,6 +37,16 @@ impl<'a> Change<'a> {
     /// Whether the value at `path` changed.
     pub fn touches(&self, path: &Path) -> bool {
         !self.after.kind.same(path, self.before.get(path), self.after.get(path))
+    }
+
+    /// Who has come to own the value at `path`: by applying it as it was, or by writes that a gap has hidden.
+    pub fn claimant(&self, path: &Path) -> Option<&'a Entry> {
+        // Our own hand-back moves ownership without anyone having asked for the value.
+        let is_hand_back = self.before.object.writers().any(|entry| entry.manager == MANAGER);
+        let earlier = self.before.owners(path);
+        let mut owners = self.after.owners(path).into_iter();
+        let is_meaningful = !is_hand_back && self.after.get(path).is_some() && !self.after.is_atomic(path);
+        owners.find(|entry| is_meaningful && !earlier.iter().any(|earlier| earlier.is(entry)))
     }
 
     /// Who changed `path`; nothing for a removal that left no trace.

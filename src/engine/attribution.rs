@@ -90,6 +90,9 @@ impl Attribution<'_> {
         if let Some(previous) = previous.filter(|previous| same(&previous.actual, &finding.actual) || is_our_attempt) {
             let matched = previous.matched && same(&previous.expected, &finding.expected);
             let Finding { actor, cause, changed_at, owner_generation, .. } = previous.clone();
+            // Whoever has since declared the same value is the one that a revert would now overrule.
+            let claimant = self.change.and_then(|change| change.claimant(path)).filter(|_| !is_our_attempt);
+            let actor = claimant.map(|entry| self.actor(entry)).or(actor);
             finding = Finding { actor, cause, changed_at, owner_generation, matched, ..finding };
         } else if let Some(change) = change {
             self.witnessed(&mut finding, change, previous);

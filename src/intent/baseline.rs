@@ -99,13 +99,8 @@ impl Baseline {
         if author_moved {
             self.recent.last_write = live.object.revision();
         }
-        // Applying a value that is already there changes only who owns it.
-        let applies = |path: &Path| live.owners(path).iter().any(|e| e.is_apply() && self.is_author(&e.manager));
-        if live.object.writers().any(|entry| entry.is_apply() && self.is_author(&entry.manager)) {
-            let shared = compare::differences(live.kind, &self.document.get(), &live.shape);
-            let shared = shared.into_iter().filter(|d| d.actual.is_some() && !live.is_atomic(&d.path));
-            adopted.extend(shared.map(|difference| difference.path).filter(applies));
-        }
+        let apart = compare::differences(live.kind, &self.document.get(), &live.shape).into_iter().map(|d| d.path);
+        adopted.extend(apart.filter(|path| change.claimant(path).is_some_and(|entry| self.is_author(&entry.manager))));
         let is_settled = |path: &&Path| {
             live.get(path).is_none() || live.owners(path).iter().any(|entry| self.is_author(&entry.manager))
         };
