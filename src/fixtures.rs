@@ -1,1 +1,59 @@
+//! What the unit tests share.
 
+use jiff::Timestamp;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
+
+use crate::compare::Version;
+use crate::kinds::Kind;
+use crate::ledger::Field;
+use crate::model::{Actor, Cause, Finding, Path, Source};
+
+pub const SERVICE: Kind = Kind::ALL[0];
+pub const HPA: Kind = Kind::ALL[1];
+
+/// The same cases on every run.
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(0x5eed), failure_persistence: None, ..Config::default() }
+}
+
+pub fn path(text: &str) -> Path {
+    text.parse().unwrap()
+}
+
+/// So many seconds into a fixed day.
+pub fn at(seconds: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 + seconds).unwrap()
+}
+
+pub fn yaml(text: &str) -> Value {
+    crate::decode::yaml(text).unwrap()
+}
+
+/// A live object from YAML.
+pub fn version(kind: Kind, text: &str) -> Version {
+    Version::new(kind, serde_json::from_str(&yaml(text).to_string()).unwrap())
+}
+
+/// A person's edit of a manifest's field at second 0, which nothing stops from being reverted.
+pub fn finding(field: &str) -> Finding {
+    Finding {
+        path: path(field),
+        expected: Some("a".into()),
+        expected_known: true,
+        actual: Some("b".into()),
+        source: Source::Manifest,
+        actor: Some(Actor { name: "kubectl-edit".to_owned(), applied: false, author: false }),
+        cause: Cause::Edited,
+        changed_at: Some(at(0)),
+        matched: true,
+        owner_generation: 0,
+        immutable: None,
+        exposes: false,
+        report_only: false,
+    }
+}
+
+pub fn announced(finding: Finding) -> Field {
+    Field { finding, seen_at: at(0), silent_until: None, gap: false }
+}

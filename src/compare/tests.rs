@@ -1,1 +1,98 @@
+use serde_json::json;
 
+use super::*;
+use crate::fixtures::{HPA, SERVICE, path, version, yaml};
+
+fn drifted(kind: Kind, declared: &str, live: &str) -> Vec<String> {
+    let document = json!({"spec": yaml(declared)});
+    let declared = Declared { shape: &kind.shape(document.clone()), document: &document };
+    drift(&declared, &version(kind, &format!("spec: {live}")), &[]).iter().map(|d| d.path.to_string()).collect()
+}
+
+#[test]
+fn service_differences_are_named_by_their_cause() {
+    let cases: [(&str, &str, &[&str]); 9] = [
+        (
+            "{}",
+            "{type: LoadBalancer, externalTrafficPolicy: Cluster, allocateLoadBalancerNodePorts: true}",
+            &["spec.type"],
+        ),
+        ("{}", "{type: NodePort, externalTrafficPolicy: Local}", &["spec.externalTrafficPolicy", "spec.type"]),
+        (
+            "{type: LoadBalancer, loadBalancerClass: a, ports: [{port: 1, nodePort: 30001}]}",
+            "{ports: [{port: 1}]}",
+            &["spec.type"],
+        ),
+        (
+            "{}",
+            "{sessionAffinity: ClientIP, sessionAffinityConfig: {clientIP: {timeoutSeconds: 10800}}}",
+            &["spec.sessionAffinity"],
+        ),
+        (
+            "{ipFamilies: [IPv4], ipFamilyPolicy: PreferDualStack}",
+            "{ipFamilies: [IPv4, IPv6], ipFamilyPolicy: PreferDualStack}",
+            &[],
+        ),
+        (
+            "{clusterIP: None}",
+            "{clusterIP: None, ipFamilyPolicy: RequireDualStack, selector: {a: b}}",
+            &[r#"spec.selector["a"]"#],
+        ),
+        ("{clusterIPs: [10.0.0.1]}", "{clusterIP: 10.0.0.2, clusterIPs: [10.0.0.2]}", &["spec.clusterIP"]),
+        ("{selector: {a: ''}}", "{}", &[r#"spec.selector["a"]"#]),
+        ("{ports: [{name: a, port: 1}]}", "{ports: [{name: b, port: 1}]}", &["spec.ports[a]", "spec.ports[b]"]),
+    ];
+    for (declared, live, expected) in cases {
+        assert_eq!(drifted(SERVICE, declared, live), expected, "{declared} against {live}");
+    }
+}
+
+#[test]
+fn metrics_with_one_name_are_told_apart_whatever_their_order() {
+    let metric = |queue, value| {
+        format!(
+            "{{type: External, external: {{metric: {{name: lag, selector: {{matchLabels: {{q: {queue}}}}}}}, target: {{value: {value}}}}}}}"
+        )
+    };
+    let declared = format!("{{metrics: [{}, {}]}}", metric("a", "1k"), metric("b", "2"));
+    assert!(
+        drifted(HPA, &declared, &format!("{{metrics: [{}, {}]}}", metric("b", "2000m"), metric("a", "1000")))
+            .is_empty()
+    );
+    assert_eq!(
+        drifted(HPA, &declared, &format!("{{metrics: [{}, {}]}}", metric("b", "3"), metric("a", "1k"))),
+        ["spec.metrics[external/lag#2].external.target.value"]
+    );
+}
+
+#[test]
+fn an_unowned_value_is_admissions_unless_ownership_was_cleared() {
+    let document = json!({"spec": {"type": "LoadBalancer"}});
+    let declared = Declared { shape: &SERVICE.shape(document.clone()), document: &document };
+    let spec = "spec: {type: LoadBalancer, loadBalancerClass: injected}";
+    let tracked = "metadata: {managedFields: [{manager: helm, fieldsV1: {'f:spec': {'f:type': {}}}}]}";
+    assert_eq!(drift(&declared, &version(SERVICE, &format!("{tracked}\n{spec}")), &[]), []);
+    assert_eq!(drift(&declared, &version(SERVICE, spec), &[]).len(), 1);
+}
+
+#[test]
+fn a_write_through_v1_owns_the_metrics() {
+    let entry =
+        "{manager: old, apiVersion: autoscaling/v1, fieldsV1: {'f:spec': {'f:targetCPUUtilizationPercentage': {}}}}";
+    let live = version(HPA, &format!("metadata: {{managedFields: [{entry}]}}"));
+    assert_eq!(live.last_writer(&path("spec.metrics[cpu].resource")).unwrap().manager, "old");
+}
+
+#[test]
+fn a_removal_is_attributed_only_when_the_same_write_left_a_trace() {
+    let object = |entries: &str, spec: &str| {
+        version(SERVICE, &format!("metadata: {{managedFields: [{entries}]}}\nspec: {spec}"))
+    };
+    let before = object("", "{externalIPs: [192.0.2.1]}");
+    let editor = "{manager: k9s, fieldsV1: {'f:spec': {'f:trafficDistribution': {}}}}";
+    let (bare, traced) = (object("", "{}"), object(editor, "{trafficDistribution: PreferClose}"));
+    let writer = |after, is_single| {
+        Change::new(&before, after, is_single).writer(&path("spec.externalIPs")).map(|e| &*e.manager)
+    };
+    assert_eq!([writer(&bare, true), writer(&traced, true), writer(&traced, false)], [None, Some("k9s"), None]);
+}

@@ -1,1 +1,80 @@
+//! The engine against a simulated server and clock, for what takes hours or needs every interleaving.
 
+mod model;
+mod simulation;
+
+use serde_json::json;
+
+use self::simulation::{AUTHOR, EDITOR, Simulation};
+use super::What;
+use crate::model::Hold;
+
+const REVERTING: &str = "mode = 'revert'";
+
+fn count(simulation: &Simulation, is_it: impl Fn(&What) -> bool) -> usize {
+    simulation.notices.iter().filter(|notice| is_it(&notice.what)).count()
+}
+
+#[test]
+fn a_fight_as_slow_as_every_ten_minutes_is_suspended_for_longer_each_time() {
+    let mut simulation = Simulation::new(REVERTING, 1);
+    let mut reverted_at = Vec::new();
+    for round in 0..40 {
+        let earlier = simulation.reverts;
+        simulation.write(0, EDITOR, "type", "NodePort");
+        simulation.run_for(600);
+        reverted_at.extend((simulation.reverts > earlier).then_some(round));
+        simulation.restart();
+    }
+    assert_eq!(reverted_at, [0, 1, 2, 3, 4, 5, 6, 7, 10, 16, 28]);
+    let suspension = simulation.notices.iter().find(|notice| notice.what == What::Held(Hold::Suspended)).unwrap();
+    assert!(suspension.message.contains("against kubectl-edit"), "{}", suspension.message);
+}
+
+#[test]
+fn edits_an_hour_apart_are_no_fight() {
+    let mut simulation = Simulation::new(REVERTING, 1);
+    for _ in 0..12 {
+        simulation.write(0, EDITOR, "type", "NodePort");
+        simulation.run_for(3600);
+    }
+    assert_eq!(simulation.reverts, 12);
+}
+
+#[test]
+fn the_rate_limit_delays_reverts_and_loses_none() {
+    let mut simulation = Simulation::new("mode = 'revert'\n[revert]\nmax_per_minute = 4", 10);
+    for index in 0..10 {
+        simulation.write(index, EDITOR, "type", "NodePort");
+    }
+    let progress = [30, 60, 60].map(|seconds| {
+        simulation.run_for(seconds);
+        (simulation.reverts, simulation.engine.gauges(simulation.now()).waiting_reverts)
+    });
+    assert_eq!(progress, [(4, 6), (8, 2), (10, 0)]);
+}
+
+#[test]
+fn switching_to_revert_leaves_a_month_old_hotfix() {
+    let mut simulation = Simulation::new("", 2);
+    simulation.write(0, EDITOR, "type", "NodePort");
+    simulation.run_for(30 * 86_400);
+    simulation.write(1, EDITOR, "type", "NodePort");
+    simulation.label(Some("revert"));
+    simulation.run_for(60);
+    assert_eq!([0, 1].map(|index| simulation.value(index, "type")), [json!("NodePort"), json!("ClusterIP")]);
+    assert_eq!(count(&simulation, |what| *what == What::Held(Hold::TooOld)), 1);
+}
+
+#[test]
+fn a_restart_announces_nothing_again_and_writes_no_record() {
+    let mut simulation = Simulation::new("", 2);
+    simulation.write(0, EDITOR, "type", "NodePort");
+    simulation.write(1, AUTHOR, "type", "NodePort");
+    simulation.run_for(120);
+    let (notices, revision) = (simulation.notices.len(), simulation.revision);
+    assert_eq!([What::Detected, What::Gap].map(|wanted| count(&simulation, |what| *what == wanted)), [1, 1]);
+    simulation.restart();
+    simulation.run_for(120);
+    assert_eq!((simulation.notices.len(), simulation.revision), (notices, revision));
+}

@@ -122,7 +122,9 @@ mod tests {
         fn a_damaged_archive_never_gives_another_value(at in any::<prop::sample::Index>(), byte in any::<u8>()) {
             let mut bytes = zipped(br#"{"a":1}"#);
             *at.get_mut(&mut bytes) = byte;
-            prop_assert!(unpack(&STANDARD.encode(bytes)).ok().is_none_or(|value| value == json!({"a": 1})));
+            if let Ok(value) = unpack(&STANDARD.encode(bytes)) {
+                prop_assert_eq!(value, json!({"a": 1}));
+            }
         }
     }
 }

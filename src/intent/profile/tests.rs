@@ -1,1 +1,111 @@
+use proptest::prelude::*;
 
+use super::expression::Expression;
+use super::*;
+use crate::fixtures::{SERVICE, path, seeded, version, yaml};
+use crate::intent::Intent;
+
+const HEAD: &str =
+    "format: 1\nname: demo\nowner: {group: example.com, versions: [v1], kind: Demo}\nchildren:\n- kind: Service\n";
+
+struct Sole(Value);
+
+impl Catalog for Sole {
+    fn lookup(&self, _: &Reference) -> Lookup {
+        Lookup::Found(self.0.clone())
+    }
+}
+
+/// The intent of a NodePort Service `web`, under a profile with this child and an owner with this spec.
+fn intent(child: &str, spec: &str) -> Result<Intent, Vec<Problem>> {
+    let profiles = parse(&format!("{HEAD}  name: owner.metadata.name\n{child}")).unwrap();
+    let owner = Sole(json!({"metadata": {"name": "web", "uid": "u"}, "spec": yaml(spec)}));
+    let reference = "{apiVersion: example.com/v1, kind: Demo, name: web, uid: u, controller: true}";
+    let live = version(SERVICE, &format!("metadata: {{ownerReferences: [{reference}]}}\nspec: {{type: NodePort}}"));
+    let mut resolved = Resolved::default();
+    let rendered = render(&profiles, &Key::new(SERVICE, "shop", "web"), &live, &owner, &mut resolved);
+    rendered.map(|rendered| rendered.over(None, &live)).ok_or(resolved.problems)
+}
+
+#[test]
+fn the_built_in_profiles_load() {
+    let names: std::collections::BTreeSet<_> = built_in().unwrap().into_iter().map(|profile| profile.name).collect();
+    assert_eq!(names.len(), 5);
+}
+
+#[test]
+fn the_documented_example_loads() {
+    let page = include_str!("../../../docs/profiles.md");
+    let example = page.split("```yaml\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    assert_eq!(parse(example).unwrap().len(), 1);
+}
+
+#[test]
+fn faults_are_refused_at_load_with_their_line() {
+    let nested = "[1].map(a, [1].map(b, [1].map(c, c)))";
+    for (expression, message) in [
+        ("ownr.spec", "did you mean `owner`?"),
+        ("1 +", "not CEL"),
+        ("'Demo{a: 1}'", "struct literals"),
+        ("lists.range(1000000000)", "`lists` is not defined"),
+        (&format!("'{nested}'"), "nested 2 deep"),
+        (&format!("1{}", " + 1".repeat(600)), "2048 bytes"),
+        (&format!("1{}", "+1".repeat(1000)), "nests"),
+        (&format!("{}1{}", "(".repeat(900), ")".repeat(900)), "nests"),
+    ] {
+        let error = parse(&format!("{HEAD}  name: \"'a'\"\n  fields:\n    spec.type: {expression}\n")).unwrap_err();
+        assert!(error.line == 8 && error.message.contains(message), "{expression:.40} gave {error}");
+    }
+    assert!(
+        parse(&format!("{HEAD}  name: \"'a'\"\n  fields: {{spec.tpye: '1'}}"))
+            .unwrap_err()
+            .message
+            .contains("no field")
+    );
+}
+
+#[test]
+fn an_expression_that_fails_is_a_named_problem() {
+    for (spec, message) in
+        [("{}", "owner.spec.type"), ("{type: 5}", "must be a string"), (&format!("{{a: {:?}}}", [0; 501]), "500 items")]
+    {
+        let problems = intent("  fields: {spec.type: owner.spec.type}", spec).unwrap_err();
+        assert!(problems[0].message.contains("Demo") && problems[0].message.contains(message), "{problems:?}");
+    }
+}
+
+#[test]
+fn a_patch_is_applied_or_what_it_touches_is_left_to_the_next_source() {
+    let child = "  fields: {spec.type: \"'ClusterIP'\", spec.ports: '[]'}\n  patches: '[owner.spec]'";
+    for (patch, expected, type_source, ports_source) in [
+        ("{type: Merge, value: {spec: {type: LoadBalancer}}}", "LoadBalancer", Source::Profile, Source::Profile),
+        ("{type: JSONPatch, value: [{op: add, path: /spec/type, value: X}]}", "X", Source::Profile, Source::Profile),
+        (
+            "{type: JSONPatch, value: [{op: test, path: /spec/type, value: X}]}",
+            "NodePort",
+            Source::Baseline,
+            Source::Profile,
+        ),
+        ("{type: StrategicMerge, value: {spec: {ports: [{port: 1}]}}}", "ClusterIP", Source::Profile, Source::Baseline),
+        ("{type: JSONPatch, value: 'not JSON'}", "NodePort", Source::Baseline, Source::Baseline),
+    ] {
+        let intent = intent(child, patch).unwrap();
+        let sources = [intent.source_of(&path("spec.type")), intent.source_of(&path("spec.ports"))];
+        assert_eq!(
+            (&intent.document["spec"]["type"], sources),
+            (&json!(expected), [type_source, ports_source]),
+            "{patch}"
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn whatever_loads_gives_the_same_answer_twice(source in r#"(1|'a'|null|true|[-+*/%!?:.,<()\[\]{}]| in |size|\.map\(x,|x){1,9}"#) {
+        if let Ok(expression) = Expression::try_from(source) {
+            prop_assert_eq!(Scope::new().value(&expression).ok(), Scope::new().value(&expression).ok());
+        }
+    }
+}
