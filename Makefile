@@ -14,6 +14,12 @@ tools:
 	@$(TOOLS) kube-controller-manager helm3 helm4 kustomize prometheus promtool alertmanager >/dev/null || \
 		echo "The tests that need the missing tool will fail; the others run." >&2
 
+# `make demo KEEP=1` leaves it running, and prints the kubeconfig.
+.PHONY: demo
+demo:
+	@cargo build --locked
+	@scripts/demo.sh "$${CARGO_TARGET_DIR:-target}/debug/driftwarden"
+
 .PHONY: lint
 lint:
 	cargo fmt --check

@@ -4,5 +4,6 @@
 
 pub mod support;
 
+mod demo;
 mod launcher;
 mod provisioning;
