@@ -27,7 +27,8 @@ fn walk(node: &Node, expected: Option<&Value>, actual: Option<&Value>, at: &mut 
         return;
     }
     let has_parts = match node {
-        Node::Map | Node::Keyed(..) => true,
+        Node::Map => true,
+        Node::Keyed(..) => !expected.into_iter().chain(actual).any(|list| node.has_twins(list)),
         Node::Struct(_) => expected.is_some() && actual.is_some(),
         _ => false,
     };
@@ -56,7 +57,7 @@ pub fn leaves(kind: Kind, shape: &Value) -> Vec<Path> {
     let (mut pending, mut leaves) = (vec![Path::of(&["metadata"]), Path::of(&["spec"])], Vec::new());
     while let Some(path) = pending.pop() {
         match (kind.node(&path), kind.get(shape, &path)) {
-            (node @ (Node::Struct(_) | Node::Map | Node::Keyed(..)), Some(value)) => {
+            (node @ (Node::Struct(_) | Node::Map | Node::Keyed(..)), Some(value)) if !node.has_twins(value) => {
                 pending.extend(node.parts(value).into_iter().map(|(step, _)| path.child(step)));
             }
             (_, value) => leaves.extend(value.map(|_| path)),

@@ -48,7 +48,7 @@ fn service_differences_are_named_by_their_cause() {
 }
 
 #[test]
-fn metrics_with_one_name_are_told_apart_whatever_their_order() {
+fn metrics_with_one_name_are_compared_as_a_whole_in_any_order() {
     let metric = |queue, value| {
         format!(
             "{{type: External, external: {{metric: {{name: lag, selector: {{matchLabels: {{q: {queue}}}}}}}, target: {{value: {value}}}}}}}"
@@ -61,7 +61,7 @@ fn metrics_with_one_name_are_told_apart_whatever_their_order() {
     );
     assert_eq!(
         drifted(HPA, &declared, &format!("{{metrics: [{}, {}]}}", metric("b", "3"), metric("a", "1k"))),
-        ["spec.metrics[external/lag#2].external.target.value"]
+        ["spec.metrics"]
     );
 }
 

@@ -209,7 +209,8 @@ fn foreign_fields(live: &Version, is_foreign: &dyn Fn(&Entry) -> bool, prefixes:
     while let Some(path) = pending.pop() {
         let owners = live.owners(&path);
         let Some(foreigner) = owners.iter().copied().find(|entry| is_foreign(entry)) else { continue };
-        if matches!(live.kind.node(&path), Node::Keyed(..)) || !owners.iter().all(|entry| is_foreign(entry)) {
+        let has_items = matches!(live.kind.node(&path), Node::Keyed(..)) && !parts(live, &path).is_empty();
+        if has_items || !owners.iter().all(|entry| is_foreign(entry)) {
             pending.extend(parts(live, &path).into_iter().map(|(part, _)| part));
             continue;
         }

@@ -1,5 +1,7 @@
 //! The structure of a kind as data, so that the code that walks documents has no branch for any kind.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 use crate::model::text::{show, suggestion};
@@ -50,26 +52,23 @@ impl Node {
         match (self, value) {
             (Self::Struct(_), Value::Object(map)) => map.iter().map(|(k, v)| (Step::Field(k.clone()), v)).collect(),
             (Self::Map, Value::Object(map)) => map.iter().map(|(k, v)| (Step::Key(k.clone()), v)).collect(),
-            (Self::Keyed(..), Value::Array(items)) => self.identities(items).map(Step::Item).zip(items).collect(),
+            (Self::Keyed(..), Value::Array(items)) if !self.has_twins(value) => {
+                self.identities(items).map(Step::Item).zip(items).collect()
+            }
             _ => Vec::new(),
         }
     }
 
-    /// Each item's name. Items that share one are numbered by content, so that their order does not matter.
-    fn identities(&self, items: &[Value]) -> impl Iterator<Item = String> + use<> {
-        let Self::Keyed(node, identify) = self else { return Vec::new().into_iter() };
-        let is_syntax = |c: char| matches!(c, '[' | ']' | '"' | '#') || !c.is_ascii_graphic();
-        let mut names: Vec<_> = items.iter().map(|item| identify(item).replace(is_syntax, "_")).collect();
-        let mut order: Vec<_> = (0..items.len()).collect();
-        order.sort_by_key(|&index| &names[index]);
-        let groups = order.chunk_by(|&a, &b| names[a] == names[b]).filter(|group| group.len() > 1);
-        for mut twins in groups.map(<[usize]>::to_vec).collect::<Vec<_>>() {
-            twins.sort_by_cached_key(|&index| node.canonical(&items[index]).to_string());
-            for (rank, index) in twins.into_iter().enumerate().skip(1) {
-                names[index] = format!("{}#{}", names[index], rank + 1);
-            }
-        }
-        names.into_iter()
+    /// Whether two items of a keyed list have one name. No pairing of such items is sure, so the list stays whole.
+    pub fn has_twins(&self, value: &Value) -> bool {
+        let (items, mut seen) = (value.as_array().map_or(&[][..], Vec::as_slice), BTreeSet::new());
+        items.len() > 1 && !self.identities(items).all(|identity| seen.insert(identity))
+    }
+
+    fn identities<'a>(&self, items: &'a [Value]) -> impl Iterator<Item = String> + use<'a> {
+        let identify = if let Self::Keyed(_, identify) = self { Some(*identify) } else { None };
+        let is_syntax = |c: char| matches!(c, '[' | ']' | '"') || !c.is_ascii_graphic();
+        items.iter().filter_map(move |item| Some(identify?(item).replace(is_syntax, "_")))
     }
 
     fn position(&self, items: &[Value], step: &Step) -> Option<usize> {

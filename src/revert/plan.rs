@@ -59,8 +59,7 @@ impl Plan {
 
 fn restored(live: &Version, intent: &Value, good: &Value, findings: &[&Finding]) -> Value {
     let mut target = live.shape.clone();
-    // Last to first, because removing one of two items with the same name renames the later one.
-    for finding in findings.iter().rev() {
+    for finding in findings {
         live.kind.set(&mut target, &finding.path, finding.expected.clone());
     }
     let from = Restoration { live: &live.shape["spec"], intent: &intent["spec"], good };
