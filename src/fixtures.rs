@@ -57,3 +57,9 @@ pub fn finding(field: &str) -> Finding {
 pub fn announced(finding: Finding) -> Field {
     Field { finding, seen_at: at(0), silent_until: None, gap: false }
 }
+
+/// The rows of a page's tables that start with code, each cell as the words that it has in backticks.
+pub fn documented(page: &str) -> Vec<Vec<Vec<&str>>> {
+    let rows = page.lines().filter(|line| line.starts_with("| `"));
+    rows.map(|row| row.split('|').skip(1).map(|cell| cell.split('`').skip(1).step_by(2).collect()).collect()).collect()
+}

@@ -11,7 +11,7 @@ use crate::compare;
 use crate::engine::{Inspection, Status, Verdict};
 use crate::intent::Intent;
 use crate::model::text::{shorten, show};
-use crate::model::{Mode, Path};
+use crate::model::{Hold, Mode, Path};
 use crate::revert::Initiative;
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
         }
         if matches!(inspection.status, Status::Drifted | Status::Missing) {
             out.line("");
-            describe_revert(&survey, &verdict, out);
+            describe_revert(&survey, &verdict, inspection.stored_hold, out);
         }
     }
     Ok(Exit::Clean)
@@ -102,8 +102,11 @@ fn row(verdict: &Verdict, intent: &Intent, inspection: &Inspection<'_>, path: &P
     [path.to_string(), expected, actual, source, finding.map_or_else(last_writer, |f| f.actor_name()), status]
 }
 
-fn describe_revert(survey: &Survey, verdict: &Verdict, out: &mut Output) {
+fn describe_revert(survey: &Survey, verdict: &Verdict, stored_hold: Option<Hold>, out: &mut Output) {
     let Some((decision, order)) = survey.engine.propose(verdict, Initiative::Automatic) else { return };
     out.styled(BOLD, if verdict.mode == Mode::Revert { "Revert" } else { "Revert, if the mode were revert" });
     super::revert::describe(&survey.engine, &decision, &order, "would restore", out);
+    if let Some(hold) = stored_hold.filter(|hold| decision.hold() != Some(*hold)) {
+        out.line(format!("  held by the daemon ({hold}): {}", hold.advice()));
+    }
 }

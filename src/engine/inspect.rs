@@ -12,7 +12,7 @@ use super::storage::RecordWrite;
 use super::tracked::{Presence, Tracked};
 use crate::intent::Intent;
 use crate::ledger::{Drift, History};
-use crate::model::{Finding, Key, Mode, Path, Source};
+use crate::model::{Finding, Hold, Key, Mode, Path, Source};
 use crate::records::{self, Acceptance, RecordKind};
 use crate::revert::{Decision, Initiative, Pause};
 
@@ -33,6 +33,8 @@ pub struct Inspection<'a> {
     pub status: Status,
     pub findings: Vec<&'a Finding>,
     pub hint: Option<&'a str>,
+    /// The hold that the daemon last stored, which may rest on what only it knows.
+    pub stored_hold: Option<Hold>,
     /// What could not be read.
     pub problem: Option<String>,
     /// Its intent is a baseline that was learned just now, from the object alone.
@@ -43,7 +45,7 @@ impl Verdict {
     /// The shape of the live object with `findings` taken out.
     pub fn without(&self, findings: &[&Finding]) -> Value {
         let mut intended = self.live.shape.clone();
-        for finding in findings.iter().rev() {
+        for finding in findings {
             let value = if finding.expected_known { finding.expected.clone() } else { Some("(unknown)".into()) };
             self.key.kind.set(&mut intended, &finding.path, value);
         }
@@ -78,7 +80,16 @@ impl Engine {
         let is_stored = tracked.slots[RecordKind::Baseline as usize].revision != 0;
         let lacks_history = tracked.source == Some(Source::Baseline) && !is_stored;
         let hint = drift.and_then(|drift| drift.hint.as_deref());
-        Some(Inspection { key, source: tracked.source, status, findings, hint, problem, lacks_history })
+        Some(Inspection {
+            key,
+            source: tracked.source,
+            status,
+            findings,
+            hint,
+            stored_hold: drift.and_then(|drift| drift.hold),
+            problem,
+            lacks_history,
+        })
     }
 
     /// Why we cannot see what the object is now.

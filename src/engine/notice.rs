@@ -93,7 +93,7 @@ pub struct Notice {
 }
 
 impl Notice {
-    pub(super) fn on_namespace(name: &Arc<str>, uid: &str, what: What, message: String) -> Self {
+    pub fn on_namespace(name: &Arc<str>, uid: &str, what: What, message: String) -> Self {
         Self {
             what,
             kind: None,
@@ -119,4 +119,30 @@ pub fn describe(findings: &[Finding]) -> String {
     let one = |finding: &Finding| format!("{} (by {})", finding.change(), finding.actor_name());
     let more = (findings.len() > SHOWN).then(|| format!("and {} more", findings.len() - SHOWN));
     findings.iter().take(SHOWN).map(one).chain(more).collect::<Vec<_>>().join("; ")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::fixtures::documented;
+
+    #[test]
+    fn the_reference_has_exactly_the_events_that_exist() {
+        let page = include_str!("../../docs/events.md").split("\n## ").next().unwrap();
+        let listed =
+            documented(page).into_iter().flat_map(|row| row[0].iter().chain(&row[1]).copied().collect::<Vec<_>>());
+        // Every string in `names` is an event or a reason, and the compiler sees to it that it covers every variant.
+        let names = include_str!("notice.rs").split("pub fn names").nth(1).unwrap().split("pub fn").next().unwrap();
+        assert_eq!(listed.collect::<BTreeSet<_>>(), names.split('"').skip(1).step_by(2).collect());
+    }
+
+    #[test]
+    fn the_reference_has_exactly_the_holds_that_exist() {
+        let page = include_str!("../../docs/reverting.md").split("## Holds").nth(1).unwrap();
+        let listed: Vec<_> = documented(page).iter().map(|row| format!("`{}`", row[0][0])).collect();
+        let unknown = serde_json::from_str::<Hold>("\"?\"").unwrap_err().to_string();
+        assert!(unknown.contains(&format!("one of {} at", listed.join(", "))), "{unknown}");
+    }
 }

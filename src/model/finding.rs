@@ -82,9 +82,8 @@ words! {
 }
 
 words! {
-    /// Why a revert is not made.
+    /// Why a revert is not made, the weightiest first. A standby has no hold: it decides nothing.
     Hold {
-        NotLeader = "not-leader",
         WatchStale = "watch-stale",
         IntentUnreadable = "intent-unreadable",
         Paused = "paused",
@@ -110,7 +109,6 @@ impl Hold {
     /// The reason in a sentence, with what to do about it.
     pub const fn advice(self) -> &'static str {
         match self {
-            Self::NotLeader => "this replica is not the leader",
             Self::WatchStale => "a watch is stale, so the cluster may have moved on",
             Self::IntentUnreadable => "the intent cannot be read; repair its source",
             Self::Paused => "reverts are paused; `driftwarden resume` ends that",

@@ -122,3 +122,62 @@ impl Metrics {
         TextEncoder::new().encode_to_string(&families).map_err(|error| error.to_string())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{FeedId, Topic};
+    use crate::fixtures::{SERVICE, announced, at, documented, finding};
+    use crate::ledger::Drift;
+    use crate::model::{Finding, Hold, Key, Mode, Resolution};
+    use crate::revert::Reverts;
+
+    /// A scrape in which every metric has a series.
+    fn scrape(is_leading: bool) -> String {
+        let key = Key::new(SERVICE, "shop", "web");
+        let exposure = Finding { exposes: true, ..finding("spec.type") };
+        let mut drift = Drift::default();
+        (drift.fields, drift.hold) = (vec![announced(exposure.clone())], Some(Hold::Paused));
+        let reverts = Reverts::after(None, at(0), at(1), "spec.type".to_owned(), "k9s".to_owned());
+        let feed = FeedId { topic: Topic::Namespaces, namespace: None };
+        let mut metrics = Metrics::new().unwrap();
+        metrics.files.manifests_loaded = Some(at(0));
+        let told = [What::Detected, What::Resolved { resolution: Resolution::Healed, seconds: 1.0 }, What::DryRun];
+        for what in told.into_iter().filter(|_| is_leading) {
+            let notice = Notice::on_namespace(&key.namespace, "", what, String::new());
+            metrics.count(&Notice { kind: Some(SERVICE), findings: vec![exposure.clone()], ..notice });
+        }
+        let state = Gauges {
+            is_leading,
+            feeds: vec![(&feed, true, Some(at(0)))],
+            objects: [(("shop", SERVICE, None), 1)].into(),
+            unknown: [(("shop", SERVICE), 1)].into(),
+            modes: vec![("shop", Mode::Audit)],
+            drifts: vec![(&key, &drift)],
+            reverts: vec![(&key, &reverts)],
+            object_pauses: vec![(&key, at(9))],
+            ..Gauges::default()
+        };
+        metrics.render(&state).unwrap()
+    }
+
+    fn exported(scrape: &str) -> BTreeSet<(&str, BTreeSet<&str>)> {
+        let series = scrape.lines().filter(|line| line.starts_with("driftwarden_") && !line.contains("_bucket{"));
+        series
+            .map(|line| {
+                let mut words = line.split(['{', ',', ' ']);
+                let name = words.next().unwrap().trim_end_matches("_sum").trim_end_matches("_count");
+                (name, words.filter_map(|pair| Some(pair.split_once('=')?.0)).collect())
+            })
+            .collect()
+    }
+
+    #[test]
+    fn the_reference_has_exactly_what_a_leader_and_a_standby_export() {
+        let page = include_str!("../../docs/metrics.md");
+        for (is_leading, part) in [(true, page), (false, &page[page.find("## Health").unwrap()..])] {
+            let listed = documented(part).into_iter().map(|row| (row[0][0], row[1].iter().copied().collect()));
+            assert_eq!(exported(&scrape(is_leading)), listed.collect());
+        }
+    }
+}
