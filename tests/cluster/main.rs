@@ -5,5 +5,7 @@
 pub mod support;
 
 mod demo;
+mod deploy;
 mod launcher;
+mod monitoring;
 mod provisioning;

@@ -1,0 +1,12 @@
+//! The chart, the kustomize manifests and the image, as far as they go without a kubelet or a container engine.
+
+pub mod chart;
+mod installation;
+
+#[cfg(target_os = "linux")]
+mod image;
+mod kustomize;
+mod lifecycle;
+mod rendering;
+mod rights;
+mod variants;

@@ -1,0 +1,92 @@
+//! Least privilege, as the server's own authorizer sees it.
+
+use std::process::Stdio;
+
+use super::chart::{Release, items};
+use super::installation::{Installation, allowed};
+use crate::support::command::{Process, isolated};
+use crate::support::{eventually, eventually_eq, json, tool};
+
+const ACCOUNT: &str = "system:serviceaccount:driftwarden:driftwarden";
+const HPAS: &str = "horizontalpodautoscalers.autoscaling";
+
+#[test]
+fn each_right_comes_with_its_switch_and_goes_with_it() {
+    let site = Installation::new();
+    site.cluster.namespace_named("db");
+    let asked = [
+        ("list", "services", ""),
+        ("list", HPAS, ""),
+        ("list", "secrets", ""),
+        ("patch", "services", "shop"),
+        ("patch", "services", "db"),
+        ("patch", HPAS, "shop"),
+        ("patch", HPAS, "db"),
+    ];
+    let never = [("delete", "services"), ("delete", HPAS), ("patch", "namespaces"), ("create", "secrets")];
+
+    for (switches, expected) in [
+        ("revert.enabled=true,watch.hpas=true,intent.helm=true", [1, 1, 1, 1, 1, 1, 1]),
+        ("revert.enabled=true,watch.hpas=true,revert.namespaces={shop}", [1, 1, 0, 1, 0, 1, 0]),
+        ("revert.enabled=true", [1, 0, 0, 1, 1, 0, 0]),
+        ("watch.hpas=true", [1, 1, 0, 0, 0, 0, 0]),
+        ("intent.helm=true", [1, 0, 1, 0, 0, 0, 0]),
+        ("revert.enabled=true,intent.helm=true,watch.namespaces={shop}", [0, 0, 0, 1, 0, 0, 0]),
+        ("replicas=2", [1, 0, 0, 0, 0, 0, 0]),
+    ] {
+        site.helm(4, &Release::new().set(switches));
+        eventually_eq(switches, expected, || {
+            asked
+                .map(|(verb, resource, namespace)| u8::from(allowed(&site.cluster, ACCOUNT, verb, resource, namespace)))
+        });
+        for (verb, resource) in never {
+            assert!(!allowed(&site.cluster, ACCOUNT, verb, resource, "shop"), "{switches} allows {verb} {resource}");
+        }
+    }
+}
+
+#[test]
+fn a_single_namespace_install_makes_nothing_outside_its_namespace() {
+    let rendered = Release::new().namespace("shop").example("single-namespace").render();
+    assert!(rendered.all("Role").count() > 0);
+    for object in &rendered.0 {
+        assert_eq!(object["metadata"]["namespace"], "shop", "{object}");
+    }
+}
+
+#[test]
+fn tenants_read_drift_objects_and_cannot_write_them() {
+    let site = Installation::new();
+    site.helm(4, &Release::new().example("revert"));
+    // The built-in roles are empty until this controller fills them.
+    let mut manager = isolated(tool("kube-controller-manager"));
+    manager.args(["--controllers=clusterrole-aggregation", "--secure-port=0", "--leader-elect=false", "--kubeconfig"]);
+    let _manager = Process(manager.arg(site.cluster.kubeconfig()).stderr(Stdio::null()).spawn().unwrap());
+
+    for role in ["view", "edit", "admin"] {
+        let binding = json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": role},
+            "subjects": [{"kind": "User", "name": role}], "roleRef": {"kind": "ClusterRole", "name": role},
+        });
+        site.shop.apply("tests", &binding);
+        for resource in ["baselines.driftwarden.io", "drifts.driftwarden.io"] {
+            let may = |verb: &str| allowed(&site.cluster, role, verb, resource, "shop");
+            eventually(&format!("{role} to read {resource}"), || ["get", "list", "watch"].into_iter().all(may));
+            for verb in ["create", "update", "patch", "delete", "deletecollection"] {
+                assert!(!may(verb), "{role} may {verb} {resource}");
+            }
+        }
+    }
+    assert!(allowed(&site.cluster, "edit", "patch", "services", "shop"), "the roles are filled");
+}
+
+#[test]
+fn no_role_has_a_wildcard() {
+    let rendered = Release::new().example("revert").render();
+    let rules: Vec<_> =
+        rendered.all("ClusterRole").chain(rendered.all("Role")).flat_map(|role| items(&role["rules"])).collect();
+    assert!(!rules.is_empty());
+    for rule in rules {
+        assert!(!rule.to_string().contains('*'), "{rule}");
+    }
+}

@@ -1,0 +1,8 @@
+//! The alerts and the dashboards, against the daemon, a real Prometheus and a real Alertmanager.
+//! promtool's unit tests of each alert are in `tests/alerts`.
+
+mod sources;
+mod stack;
+
+mod consistency;
+mod scenario;
