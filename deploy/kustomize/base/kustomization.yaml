@@ -4,7 +4,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [namespace.yaml, manifests.yaml]
 configMapGenerator:
-  - name: driftwarden
+  - name: driftwarden-config
     namespace: driftwarden
     files: [config.toml]
     options:

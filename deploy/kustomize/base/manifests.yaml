@@ -344,7 +344,7 @@ spec:
               - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
               - downwardAPI: {items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]}
         - name: config
-          configMap: {name: driftwarden}
+          configMap: {name: driftwarden-config}
 ---
 apiVersion: v1
 kind: Service

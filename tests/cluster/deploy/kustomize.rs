@@ -29,7 +29,7 @@ fn assert_same(folder: &str, release: &Release) {
     let hashed = Rendered::parse(&built);
     let volumes = items(&hashed.one("Deployment")["spec"]["template"]["spec"]["volumes"]);
     let config = volumes.iter().find_map(|volume| volume["configMap"]["name"].as_str()).unwrap();
-    let ours = common_part(Rendered::parse(&built.replace(config, "driftwarden")));
+    let ours = common_part(Rendered::parse(&built.replace(config, "driftwarden-config")));
     let charts = common_part(release.render());
 
     let advice = "run scripts/generate-deploy.sh";

@@ -1,7 +1,11 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "driftwarden.metadata" . | nindent 2 }}
+  {{- /* Not the Lease's name: kustomize would add this ConfigMap's hash to that name in the leader Role. */}}
+  name: {{ include "driftwarden.fullname" . }}-config
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "driftwarden.labels" . | nindent 4 }}
 data:
   config.toml: |
 {{ include "driftwarden.toml" (include "driftwarden.config" . | fromJson) | trim | indent 4 }}

@@ -106,7 +106,7 @@ spec:
               - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
               - downwardAPI: {items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]}
         - name: config
-          configMap: {name: {{ include "driftwarden.fullname" . }}}
+          configMap: {name: {{ include "driftwarden.fullname" . }}-config}
         {{- if .Values.intent.profiles }}
         - name: profiles
           configMap: {name: {{ include "driftwarden.fullname" . }}-profiles}

@@ -10,7 +10,7 @@ components:
   - ../../components/network-policy
   - ../../components/monitoring
 configMapGenerator:
-  - name: driftwarden
+  - name: driftwarden-config
     namespace: driftwarden
     behavior: replace
     files: [config.toml]
