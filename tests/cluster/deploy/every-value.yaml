@@ -33,6 +33,7 @@ config:
       until: "2099-01-01T00:00:00Z"
       report: true
     - {kind: HorizontalPodAutoscaler, selector: tier=web, fields: [spec.maxReplicas], value: 20, reason: Sale}
+    - {fields: [spec.trafficDistribution], absent: true, reason: Removed on purpose}
     - {fields: [spec.selector], value: {app: web}, reason: A table as the value}
 logFormat: text
 rbac:

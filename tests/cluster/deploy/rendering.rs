@@ -60,8 +60,9 @@ fn the_config_value_reaches_the_daemon_unchanged() {
     std::fs::write(&file, toml::to_string(&local).unwrap()).unwrap();
     Run::driftwarden(&["config", "check"]).arg(file.path()).succeeds();
 
+    // What Helm's own toToml would have written.
     std::fs::write(&file, "[revert]\nmax_per_minute = 60.0").unwrap();
-    Run::driftwarden(&["config", "check"]).arg(file.path()).exits(2).says(&["max_per_minute"]);
+    Run::driftwarden(&["config", "check"]).arg(file.path()).exits(2).says(&["60.0"]);
 }
 
 #[test]

@@ -1,34 +1,46 @@
 //! The daemon's main scenario under each variant's own ServiceAccount, with no request refused.
 
-use super::chart::{CHART, Release, items, text};
-use super::installation::{Installation, install_operator_crds};
+use super::chart::{CHART, Release, items, read, stems, text};
+use super::installation::{Installation, allowed, install_operator_crds};
 use super::kustomize;
-use crate::support::fixtures::{schemaless_crd, to_yaml};
+use crate::support::api::plural;
+use crate::support::fixtures::{parse_yaml, schemaless_crd, to_yaml};
 use crate::support::namespace::replace_file;
-use crate::support::{Daemon, Namespace, Value, eventually, eventually_eq, hpa, json, repository, service};
+use crate::support::{Daemon, Namespace, Value, eventually, eventually_eq, hpa, json, repository, service, with};
 
-/// The kinds that the built-in profiles read. The daemon asks only for those that the server has.
-const OWNERS: [(&str, &str); 8] = [
-    ("apps.kubeblocks.io/v1", "Cluster"),
-    ("apps.kubeblocks.io/v1", "Component"),
-    ("workloads.kubeblocks.io/v1", "InstanceSet"),
-    ("nifi.konpyutaika.com/v1", "NifiCluster"),
-    ("installation.mattermost.com/v1beta1", "Mattermost"),
-    ("listeners.stackable.tech/v1alpha1", "Listener"),
-    ("gateway.networking.k8s.io/v1", "Gateway"),
-    ("gateway.nginx.org/v1alpha2", "NginxProxy"),
-];
-const OWNER_CLASSES: [(&str, &str); 4] = [
-    ("apps.kubeblocks.io/v1", "ClusterDefinition"),
-    ("apps.kubeblocks.io/v1", "ComponentDefinition"),
-    ("listeners.stackable.tech/v1alpha1", "ListenerClass"),
-    ("gateway.networking.k8s.io/v1", "GatewayClass"),
-];
-
-fn install_owners(site: &Installation, kinds: &[(&str, &str)], scope: &str) {
-    for (api_version, kind) in kinds {
-        site.cluster.install_crd(&schemaless_crd(api_version, kind, scope));
+/// Each `{group, versions, kind}` anywhere in a profile.
+fn kinds_named(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Object(fields) if fields.contains_key("versions") => vec![value.clone()],
+        Value::Object(fields) => fields.values().flat_map(kinds_named).collect(),
+        other => items(other).iter().flat_map(kinds_named).collect(),
     }
+}
+
+/// Installs the kinds that the built-in profiles read, since the daemon asks only for those that the server has, and
+/// checks that the release in `namespace` may read them. Call it after the install.
+fn install_owners(site: &Installation, namespace: &str, has_cluster_roles: bool) {
+    let account = format!("system:serviceaccount:{namespace}:driftwarden");
+    let files = stems("profiles", "").into_iter().map(|stem| read(&format!("profiles/{stem}.yaml")));
+    for named in kinds_named(&files.flat_map(|file| parse_yaml(&file)).collect()) {
+        let (group, kind) = (text(&named["group"]), text(&named["kind"]));
+        let is_class = kind.ends_with("Class") || kind.ends_with("Definition");
+        let (scope, within) = if is_class { ("Cluster", "") } else { ("Namespaced", "shop") };
+        site.cluster.install_crd(&schemaless_crd(&format!("{group}/{}", text(&named["versions"][0])), kind, scope));
+        let resource = format!("{}.{group}", plural(kind));
+        eventually_eq(&format!("the right to read {resource}"), [has_cluster_roles || !is_class; 3], || {
+            ["get", "list", "watch"].map(|verb| allowed(&site.cluster, &account, verb, &resource, within))
+        });
+    }
+}
+
+/// A Service whose profile sends the daemon to a cluster-scoped ListenerClass.
+fn create_listener_child(shop: &Namespace) {
+    let head = json!({"apiVersion": "listeners.stackable.tech/v1alpha1", "kind": "Listener"});
+    let listener = with(head.clone(), json!({"metadata": {"name": "broker"}, "spec": {"className": "internal"}}));
+    let uid = shop.apply("tests", &listener).field("/metadata/uid");
+    let owner = with(head, json!({"name": "broker", "uid": uid, "controller": true}));
+    shop.create("operator", &with(service("broker"), json!({"metadata": {"ownerReferences": [owner]}})));
 }
 
 fn install_crds(site: &Installation) {
@@ -92,7 +104,7 @@ fn deploy_web(shop: &Namespace) {
 }
 
 /// The scenario of the variants that have every switch on, with `web` in a Helm release.
-fn does_everything(site: &Installation, namespace: &str) {
+fn does_everything(site: &Installation, namespace: &str) -> Daemon {
     let shop = &site.shop;
     shop.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
     shop.write("web/templates/web.yaml", &to_yaml(&web()));
@@ -107,6 +119,7 @@ fn does_everything(site: &Installation, namespace: &str) {
     reverts(shop, &leader);
     recreates(shop);
     assert_eq!(site.forbidden(), [""; 0]);
+    leader
 }
 
 /// The scenario of the variants that read manifests, which `release` mounts and which name no namespace.
@@ -150,19 +163,28 @@ fn the_defaults_audit_and_say_why_they_cannot_revert() {
 #[test]
 fn with_every_switch_on() {
     let site = Installation::new();
-    install_owners(&site, &OWNERS, "Namespaced");
-    install_owners(&site, &OWNER_CLASSES, "Cluster");
     site.helm(4, &quick(Release::new().example("revert")));
-    does_everything(&site, "driftwarden");
+    install_owners(&site, "driftwarden", true);
+    let leader = does_everything(&site, "driftwarden");
+
+    create_listener_child(&site.shop);
+    leader.wait_for_metric("watch_up", &[("resource", "ListenerClass.listeners.stackable.tech")], 1.0);
+    assert_eq!(site.forbidden(), [""; 0]);
 }
 
 #[test]
 fn with_roles_alone_in_one_namespace() {
     let site = Installation::new();
     install_crds(&site);
-    install_owners(&site, &OWNERS, "Namespaced");
     site.helm(4, &quick(Release::new().namespace("shop").example("single-namespace").flag("--skip-crds")));
-    does_everything(&site, "shop");
+    install_owners(&site, "shop", false);
+    let leader = does_everything(&site, "shop");
+
+    // No Role can grant the class. Being refused it must neither make a replica unready nor look like a stale watch.
+    create_listener_child(&site.shop);
+    eventually("the refusal", || leader.metric("errors_total", &[("component", "forbidden")]) > 0.0);
+    leader.wait_until_ready();
+    assert!(leader.metrics().series("watch_up", &[]).iter().all(|watch| watch.value == 1.0));
 }
 
 #[test]

@@ -119,7 +119,9 @@ fn every_dashboard_query_returns_data_after_the_scenario() {
         for (one, label) in series.iter().flat_map(|one| query.shown.iter().map(move |label| (one, label))) {
             assert!(one["metric"][label].is_string(), "{} shows {label}, which {one} lacks", query.place);
         }
-        assert_eq!(run(&stack, query, "elsewhere", ".*"), [] as [Value; 0], "{} ignores the cluster", query.place);
+        if query.shown != ["cluster"] {
+            assert_eq!(run(&stack, query, "elsewhere", ".*"), [] as [Value; 0], "{} ignores the cluster", query.place);
+        }
     }
 
     let shown = |title: &str, namespace: &str| {

@@ -51,8 +51,8 @@
 {{- end -}}
 {{- end }}
 
-{{/* Modes and ignore rules reload in place, so they are left out: changing them must not restart the pods. */}}
+{{/* Only what the daemon reads once. The rest reloads in place, and changing it must not restart the pods. */}}
 {{- define "driftwarden.restartChecksum" -}}
 {{- $config := include "driftwarden.config" . | fromJson -}}
-{{- list (omit $config "mode" "max_mode" "namespaces" "ignore") .Values.intent.profiles | toJson | sha256sum -}}
+{{- list (pick $config "listen" "watch" "intent" "leader") .Values.intent.profiles | toJson | sha256sum -}}
 {{- end }}
