@@ -80,7 +80,7 @@ const history = [
   }),
   graph({
     title: 'Reverts by result',
-    description: 'partial: an immutable field was left. dry-run: it would have been reverted.',
+    description: 'partial: other drift remains. dry-run: it would have been reverted.',
     expr: `sum by (result) (${risen(inScope('reverts_total'), '$__interval')}) > 0`,
     legend: '{{result}}',
     bars: true,

@@ -66,6 +66,29 @@ fn the_config_value_reaches_the_daemon_unchanged() {
 }
 
 #[test]
+fn every_documented_key_can_be_set_or_is_the_charts_own() {
+    let example = read("config.example.toml");
+    let (_, commented_rule) = example.split_once("# [[ignore]]").unwrap();
+    let documented: Value =
+        toml::from_str(&format!("{example}[[ignore]]{}", commented_rule.replace("\n# ", "\n"))).unwrap();
+    let schema: Value = serde_json::from_str(&read(&format!("{CHART}/values.schema.json"))).unwrap();
+    let settable = &schema["properties"]["config"]["properties"];
+    let derived: Value = toml::from_str(Release::new().render().config()).unwrap();
+
+    let mut neither = Vec::new();
+    for (section, content) in documented.as_object().unwrap() {
+        let table = content.get(0).unwrap_or(content).as_object();
+        let known = &settable[section].get("items").unwrap_or(&settable[section])["properties"];
+        let keys = table.into_iter().flatten().map(|(key, _)| key);
+        let unknown = keys.filter(|key| known[key].is_null() && derived[section][key].is_null());
+        neither.extend(unknown.map(|key| format!("{section}.{key}")));
+        assert!(!settable[section].is_null() || !derived[section].is_null(), "{section}");
+    }
+    // The Lease stays in the pod's namespace, where its Role is.
+    assert_eq!(neither, ["leader.namespace"]);
+}
+
+#[test]
 fn a_change_of_mode_restarts_no_pod_but_a_change_of_scope_does() {
     let pod = |release: Release| release.render().one("Deployment")["spec"]["template"].clone();
     let before = pod(Release::new());

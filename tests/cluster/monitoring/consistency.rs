@@ -44,6 +44,19 @@ fn every_alert_has_a_runbook_entry_and_links_to_it_and_to_a_dashboard() {
 }
 
 #[test]
+fn every_hold_is_in_the_runbook_or_left_out_of_the_alert_on_purpose() {
+    let page = read("docs/reverting.md");
+    let section = page.split("\n## ").find(|section| section.starts_with("Holds")).unwrap();
+    let holds = section.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once('`')?.0));
+    let rule = alerts().into_iter().find(|rule| rule["alert"] == "DriftwardenRevertHeld").unwrap();
+    let left_out = text(&rule["expr"]).split("reason!~\"").nth(1).unwrap().split('"').next().unwrap();
+
+    let runbook = read("docs/runbook.md");
+    let unexplained = holds.filter(|hold| !runbook.contains(&format!("`{hold}`")));
+    assert_eq!(unexplained.collect::<BTreeSet<_>>(), left_out.split('|').collect());
+}
+
+#[test]
 fn promtool_sees_every_alert_both_firing_and_quiet() {
     let (mut firing, mut quiet) = (BTreeSet::new(), BTreeSet::new());
     for stem in stems("tests/alerts", "") {

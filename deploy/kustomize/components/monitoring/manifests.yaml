@@ -169,7 +169,7 @@ spec:
           max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
           * on (cluster, kind, namespace, name) group_left (reason)
             topk by (cluster, kind, namespace, name) (1, driftwarden_revert_held{
-              job="driftwarden/driftwarden", reason!~"failed|suspended|paused|report-only|going-away|not-leader|watch-stale"
+              job="driftwarden/driftwarden", reason!~"failed|suspended|paused|report-only|going-away|watch-stale"
             })
           and on (cluster, kind, namespace, name)
             time() - driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"} > 900
