@@ -116,6 +116,9 @@ fn does_everything(site: &Installation, namespace: &str) -> Daemon {
         1.0,
     );
     audits(shop);
+    // An Event about a cluster-scoped object usually goes to `default`, which a Role here does not reach.
+    shop.set_mode("revrt");
+    shop.wait_for_event("InvalidMode", &shop.name);
     reverts(shop, &leader);
     recreates(shop);
     assert_eq!(site.forbidden(), [""; 0]);
