@@ -4,8 +4,16 @@
 
 pub mod support;
 
+mod auditing;
+mod bad_input;
+mod cases;
+mod check;
 mod demo;
 mod deploy;
+mod ignoring;
 mod launcher;
+mod modes;
 mod monitoring;
+mod offline;
 mod provisioning;
+mod reload;
