@@ -108,3 +108,58 @@ fn kubectl_replace_does_not_pass_its_change_off_as_intent() {
     assert_eq!(daemon.wait_for_trail("reverted", "web")["actor"], "kubectl-replace");
     assert_eq!(web.field("/spec/type"), "ClusterIP");
 }
+
+#[test]
+fn the_default_rules_can_be_turned_off() {
+    let ns = Cluster::shared().namespace("defaults");
+    let selector = json!({"rollouts-pod-template-hash": "7c1d"});
+    ns.deploy(&service("web")).merge("rollouts-controller", json!({"spec": {"selector": selector}}));
+    ns.driftwarden(&["check"]).succeeds();
+    let config = ns.write("config.toml", "audit.default_ignores = false");
+    ns.driftwarden(&["check", "--config"]).arg(config).exits(1).says(&["rollouts-pod-template-hash"]);
+}
+
+#[test]
+fn a_field_that_a_feature_gate_drops_is_not_drift() {
+    let ns = Cluster::without_crds(&["--feature-gates=HPAConfigurableTolerance=false"]).namespace("gated");
+    let scaler = ns.deploy(&with(hpa("web"), json!({"spec": {"behavior": {"scaleUp": {"tolerance": "0.05"}}}})));
+    assert_eq!(scaler.field("/spec/behavior/scaleUp/tolerance"), Value::Null);
+    ns.driftwarden(&["check"]).succeeds();
+}
+
+#[test]
+fn a_class_that_admission_injected_is_not_drift_and_returns_with_a_revert() {
+    let flags =
+        ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"];
+    let ns = Cluster::private(&flags).namespace("injected");
+    let policy = "
+        apiVersion: admissionregistration.k8s.io/v1beta1
+        kind: MutatingAdmissionPolicy
+        metadata: {name: class}
+        spec:
+          reinvocationPolicy: Never
+          matchConstraints:
+            resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [services]}]
+          mutations:
+            - patchType: JSONPatch
+              jsonPatch:
+                expression: \"[JSONPatch{op: 'add', path: '/spec/loadBalancerClass', value: 'example.com/edge'}]\"";
+    let policy = fixtures::parse_yaml(policy).remove(0);
+    let binding = json!({"kind": "MutatingAdmissionPolicyBinding", "spec": null});
+    ns.cluster.api.create("tests", &policy);
+    ns.cluster.api.create("tests", &with(with(policy, binding), json!({"spec": {"policyName": "class"}})));
+    let web = eventually_some("the policy to take effect", || {
+        let web = ns.try_deploy(&with(service("web"), of_type("LoadBalancer"))).ok()?;
+        if web.field("/spec/loadBalancerClass").is_null() {
+            web.delete();
+        }
+        web.try_get().and(Some(web))
+    });
+    let admitted = web.field("/spec");
+    ns.driftwarden(&["check"]).succeeds();
+
+    let daemon = ns.daemon().config("mode = 'revert'").start();
+    web.edit(of_type("ClusterIP"));
+    assert_eq!(daemon.wait_for_trail("reverted", "web")["fields"], "spec.type");
+    assert_eq!(web.field("/spec"), admitted);
+}
