@@ -3,6 +3,7 @@
 //! A driver feeds it [`Input`]s and collects what it wants done: feeds to start, notices to publish, reverts and
 //! records to write. It does no I/O and reads no clock, so it never makes a request to judge an object.
 
+mod announce;
 mod assess;
 mod attribution;
 mod feeds;
@@ -12,8 +13,10 @@ mod inspect;
 mod judge;
 mod namespaces;
 mod notice;
+mod observe;
 mod orders;
 mod related;
+mod schedule;
 mod storage;
 mod tracked;
 mod world;
@@ -31,7 +34,7 @@ pub use orders::{Order, Outcome, Premise};
 pub use related::Stamp;
 pub use storage::RecordWrite;
 
-use self::orders::Queue;
+use self::schedule::Queue;
 use self::tracked::{Presence, Tracked};
 use self::world::World;
 use crate::config::Config;

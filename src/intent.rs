@@ -68,6 +68,8 @@ pub struct Resolved {
     pub hold: Option<Hold>,
     /// The release that a revert would rest on.
     pub release: Option<helm::Standing>,
+    /// What that release declares, where a manifest has overridden it.
+    pub released: Option<Value>,
     /// Further field managers that count as the author.
     pub managers: Vec<String>,
 }
@@ -88,7 +90,12 @@ impl Sources<'_> {
     pub fn resolve(&self, key: &Key, version: &Version, baseline: impl FnOnce() -> Option<Baseline>) -> Resolved {
         let mut resolved = Resolved::default();
         self.releases.resolve(key, version, &mut resolved);
+        let released = resolved.intent.take();
         self.manifests.resolve(key, &mut resolved);
+        match resolved.intent {
+            Some(_) => resolved.released = released.map(|intent| intent.document),
+            None => resolved.intent = released,
+        }
         if resolved.intent.is_none() {
             let rendered = profile::render(self.profiles, key, version, self.catalog, &mut resolved);
             let rest = annotation::resolve(version, self.roles, &mut resolved).or_else(|| Some(baseline()?.intent()));

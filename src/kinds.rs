@@ -90,6 +90,11 @@ pub trait Rules: Sync {
     /// A `spec` field that whoever created the object owns until someone changes it.
     fn creator_field(&self) -> &'static str;
 
+    /// The fields without which it is unsafe to give `path` the value `expected`.
+    fn safeguards(&self, _path: &Path, _expected: Option<&Value>) -> Vec<Path> {
+        Vec::new()
+    }
+
     /// Makes a reverted spec valid, and brings back what the drift made the server wipe.
     fn repair(&self, _target: &mut Value, _from: &Restoration<'_>) {}
 

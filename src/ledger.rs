@@ -10,7 +10,7 @@ pub use history::History;
 use crate::model::span::Span;
 use crate::model::{Cause, Finding, Hold, Path, Resolution, State};
 
-/// How long a drift outlives its object, so that a controller can still heal it by recreating the object.
+/// How long a deleted object is remembered, since deleting and creating is one way to edit it and one way to heal it.
 const RECREATE_GRACE: Span = Span::seconds(5);
 
 /// One drifted field of an open drift.
@@ -92,16 +92,20 @@ impl Drift {
                 self.replace_fields(sightings, ending, clock.now)
             }
             Observation::Absent => {
-                let since = *self.absent_since.get_or_insert(clock.now);
-                let may_return = self.owner_kind.is_some() && clock.now < RECREATE_GRACE.after(since);
+                self.absent_since.get_or_insert(clock.now);
+                let may_return = self.owner_kind.is_some() && self.may_return(clock.now);
                 self.fields.retain(|field| field.silent_until.is_none());
                 if may_return { Vec::new() } else { self.replace_fields(Vec::new(), &|_| Resolution::Gone, clock.now) }
             }
         };
         if !clock.is_speaking {
-            return Vec::new();
-        }
-        if self.absent_since.is_none() {
+            // What was announced still needs its end announced, by the leader of now or by the next.
+            transitions.retain_mut(|transition| {
+                let Transition::Resolved(_, fields) = transition else { return false };
+                fields.retain(|field| field.silent_until.is_none());
+                !fields.is_empty()
+            });
+        } else if self.absent_since.is_none() {
             transitions.extend(self.pass_time(clock));
         }
         transitions
@@ -176,6 +180,16 @@ impl Drift {
         };
         let fields = self.fields.iter().filter_map(move |field| field.silent_until.or_else(|| gap(field)));
         fields.chain(self.absent_since.map(|since| RECREATE_GRACE.after(since)))
+    }
+
+    /// Whether the object was deleted only just now.
+    pub fn may_return(&self, now: Timestamp) -> bool {
+        self.absent_since.is_some_and(|since| now < RECREATE_GRACE.after(since))
+    }
+
+    /// Forgets a drift that has no field left.
+    pub fn close(&mut self) {
+        *self = Self { absent_since: self.absent_since, ..Self::default() };
     }
 
     /// The fields that have been announced.

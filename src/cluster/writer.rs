@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http::Method;
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -13,9 +14,9 @@ use super::{Api, Error, Resource};
 use crate::compare::Version;
 use crate::engine::{Order, Outcome, Premise, RecordWrite, Stamp};
 use crate::intent::helm::{self, Revision};
-use crate::model::{MANAGER, Metadata, Object};
+use crate::model::{MANAGER, MODE_LABEL, Metadata, Object};
 use crate::records;
-use crate::revert::{Plan, Verb, handback};
+use crate::revert::{Pause, Plan, Verb, handback};
 
 /// Asked right before each write.
 pub type Permit<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -133,10 +134,14 @@ async fn holds(api: &Api, premise: &Premise) -> Result<bool, Error> {
             revisions.sort_unstable();
             Ok(revisions == standing.revisions)
         }
-        Premise::Namespace(name) => match api.get::<Object>(&Resource::namespaces().object("", name)).await {
-            // The server itself refuses to create anything in a namespace that is going away.
+        Premise::Namespace(name, label) => match api.get::<Object>(&Resource::namespaces().object("", name)).await {
+            // With only the right to list and watch it, the watch is all that there is to go by.
             Err(error) if error.code() == Some(403) => Ok(true),
-            other => Ok(other?.metadata.deletion_timestamp.is_none()),
+            other => other.map(|namespace| {
+                namespace.metadata.deletion_timestamp.is_none()
+                    && namespace.label(MODE_LABEL) == label.as_deref()
+                    && Pause::read(&namespace).is_none_or(|pause| pause.until <= Timestamp::now())
+            }),
         },
     }
 }

@@ -11,7 +11,7 @@ pub struct Change<'a> {
     pub is_single_write: bool,
     /// `expected` is the earlier value and `actual` the later.
     pub differences: Vec<Difference>,
-    /// The entries that show a write: they own a changed value, are new, or have a later time.
+    /// The entries that show a write: they are new, have a later time or more fields, or own a changed value.
     pub movers: Vec<&'a Entry>,
 }
 
@@ -21,9 +21,11 @@ impl<'a> Change<'a> {
         let is_new_object = before.object.metadata.uid != after.object.metadata.uid;
         let earlier = |entry: &Entry| before.object.writers().find(|earlier| earlier.is(entry));
         let mut movers: Vec<_> = after.object.writers().collect();
-        movers.retain(|entry| is_new_object || earlier(entry).is_none_or(|earlier| earlier.time != entry.time));
-        // Times have a resolution of one second, so a quick second write shows only in what it owns.
-        let written = differences.iter().filter(|difference| !is_servers_doing(after, difference));
+        let has_moved = |entry: &Entry, earlier: &Entry| earlier.time != entry.time || entry.has_grown_from(earlier);
+        movers.retain(|entry| is_new_object || earlier(entry).is_none_or(|earlier| has_moved(entry, earlier)));
+        // Times have a resolution of one second, so a quick second write may show only in the value that it owns.
+        let is_explained = is_single_write && !movers.is_empty();
+        let written = differences.iter().filter(|difference| !is_explained && !is_servers_doing(after, difference));
         for entry in written.filter_map(|difference| after.last_writer(&difference.path)) {
             if !movers.iter().any(|mover| mover.is(entry)) {
                 movers.push(entry);

@@ -51,6 +51,19 @@ impl Version {
         self.owners(&Path::of(&["spec", self.kind.creator_field()])).iter().any(|owner| owner.is(entry))
     }
 
+    /// How many labels, annotations and top-level fields the entry owns that somebody must have asked for.
+    pub fn count_owned(&self, entry: &Entry) -> usize {
+        let names =
+            |at| entry.fields().pointer(at).and_then(Value::as_object).into_iter().flat_map(|members| members.keys());
+        let is_chosen = |name: &&str| {
+            self.object.spec.get(name).is_some()
+                && self.kind.incidental(&Path::of(&["spec", name]), &self.shape["spec"]).is_none()
+        };
+        let metadata =
+            names("/f:metadata/f:labels").chain(names("/f:metadata/f:annotations")).filter(|name| *name != ".");
+        metadata.count() + names("/f:spec").filter_map(|name| name.strip_prefix("f:")).filter(is_chosen).count()
+    }
+
     /// Whether admission, or a default newer than this release, put the value at `path` there.
     pub fn came_from_the_server(&self, path: &Path) -> bool {
         // Once `managedFields` have been cleared, no write is recorded and having no owner means nothing.

@@ -9,6 +9,7 @@ use super::world::World;
 use crate::compare::{self, Change, Declared, Version};
 use crate::intent::{Baseline, Intent, Resolved};
 use crate::model::{Difference, Key, MANAGER, Path};
+use crate::revert::handback;
 
 pub struct Assessment {
     pub resolved: Resolved,
@@ -77,11 +78,9 @@ impl World {
         let known = tracked.baseline.as_deref().cloned();
         let Some(change) = change else { return known.or_else(|| first_sight(live)) };
         let Some(mut baseline) = known.or_else(|| first_sight(change.before)) else { return first_sight(live) };
-        if change.before.object.metadata.uid != live.object.metadata.uid
-            && let Some(successor) = first_sight(live).filter(|successor| baseline.yields_to(successor, &self.roles))
-            && !crate::revert::handback::is_owed(&live.object)
-        {
-            return Some(successor);
+        let is_new = change.before.object.metadata.uid != live.object.metadata.uid;
+        if is_new && !handback::is_owed(&live.object) && baseline.yields_to(&live.object, &self.roles) {
+            return first_sight(live);
         }
         baseline.advance(change, &self.roles);
         Some(baseline)
@@ -107,8 +106,10 @@ impl World {
                     .is_some_and(|good| Version::new(live.kind, good.get()).get(path) == live.get(path))
         };
         differences.retain(|difference| {
-            !intent.unknown.iter().any(|unknown| unknown.contains(&difference.path))
-                && !is_brought_back(&difference.path)
+            let path = &difference.path;
+            // An atomic field is unknown as a whole, but a later edit of one of its parts still shows.
+            let hides = |unknown: &Path| unknown.contains(path) && !(live.is_atomic(path) && *unknown == path.head());
+            !intent.unknown.iter().any(hides) && !is_brought_back(path)
         });
         let foreign = intent.unknown.iter().filter_map(|path| Some((path.clone(), live.get(path)?.clone())));
         differences.extend(foreign.map(|(path, actual)| Difference { path, expected: None, actual: Some(actual) }));

@@ -1,14 +1,16 @@
 //! Works out, for each difference, who caused it, when, and whether the object ever matched; and how it ended.
 
 use jiff::Timestamp;
+use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::assess::Assessment;
 use super::related::Reader;
 use super::tracked::{Notes, Presence, Witness};
 use super::world::World;
-use crate::compare::{Change, Version};
+use crate::compare::{self, Change, Version};
 use crate::intent::Intent;
+use crate::kinds::Incidental;
 use crate::ledger::Sighting;
 use crate::model::span::Span;
 use crate::model::{Actor, Cause, Difference, Entry, Finding, MANAGER, Path, Resolution, Source};
@@ -90,9 +92,7 @@ impl Attribution<'_> {
         if let Some(previous) = previous.filter(|previous| same(&previous.actual, &finding.actual) || is_our_attempt) {
             let matched = previous.matched && same(&previous.expected, &finding.expected);
             let Finding { actor, cause, changed_at, owner_generation, .. } = previous.clone();
-            // Whoever has since declared the same value is the one that a revert would now overrule.
-            let claimant = self.change.and_then(|change| change.claimant(path)).filter(|_| !is_our_attempt);
-            let actor = claimant.map(|entry| self.actor(entry)).or(actor);
+            let actor = self.claimant(&finding).filter(|_| !is_our_attempt).map(|entry| self.actor(entry)).or(actor);
             finding = Finding { actor, cause, changed_at, owner_generation, matched, ..finding };
         } else if let Some(change) = change {
             self.witnessed(&mut finding, change, previous);
@@ -102,7 +102,31 @@ impl Attribution<'_> {
         } else {
             self.discovered(&mut finding);
         }
+        // An upgrade that only removes something leaves no trace on the object, but its release shows it.
+        if finding.actor.is_none()
+            && self.has(self.assessment.resolved.released.clone(), path, &finding.actual) == Some(true)
+        {
+            finding.actor = Some(Actor { name: "helm".to_owned(), applied: false, author: true });
+        }
         Sighting { wait: self.wait(&finding), finding }
+    }
+
+    /// Whether a declared document, if there is one, has `value` at `path`.
+    fn has(&self, document: Option<Value>, path: &Path, value: &Option<Value>) -> Option<bool> {
+        let kind = self.live.kind;
+        document.map(|document| kind.same(path, kind.get(&kind.shape(document), path), value.as_ref()))
+    }
+
+    fn last_applied(&self) -> Option<Value> {
+        self.world.sources(&Reader::new(self.world, self.now)).last_applied(self.live)
+    }
+
+    /// Whoever has declared the drifted value since, and is now the one that a revert would overrule.
+    fn claimant(&self, Finding { path, actual, .. }: &Finding) -> Option<&Entry> {
+        let change = self.change?;
+        // A client-side apply of a value that is already there changes only its annotation.
+        let applier = change.movers.iter().copied().find(|entry| entry.is_any_apply());
+        change.claimant(path).or(applier.filter(|_| self.has(self.last_applied(), path, actual) == Some(true)))
     }
 
     /// Whether the difference was there all along, hidden as the side effect of another that has just changed.
@@ -114,26 +138,28 @@ impl Attribution<'_> {
 
     fn witnessed(&self, finding: &mut Finding, change: &Change<'_>, previous: Option<&Finding>) {
         let (kind, path) = (self.live.kind, &finding.path);
-        let writer = change.writer(path);
+        // Across a gap a removal names nobody, and if a deploy lies in the gap it may be that deploy's.
+        let deployer = || change.movers.iter().copied().find(|entry| entry.is_any_apply() || self.actor(entry).author);
+        let writer = change.writer(path).or_else(deployer);
+        let is_deploy = |finding: &Finding| finding.actor.as_ref().is_some_and(|actor| actor.author || actor.applied);
         finding.actor = writer.map(|writer| self.actor(writer));
         finding.changed_at = match self.witness {
             Witness::OneWrite => Some(self.now),
             Witness::Gap => writer.and_then(|writer| writer.time).or(Some(self.now)),
             Witness::Restart => writer.and_then(|writer| writer.time),
         };
-        let earlier = change.before.get(path);
         let open = self.notes.drift.field(path).map(|field| &field.finding);
         finding.matched = match previous {
             // Going back past a deploy or an exception would undo that as well.
             Some(previous) => {
-                let was_deployed = previous.actor.as_ref().is_some_and(|actor| actor.author || actor.applied);
                 let is_same_intent = kind.same(path, previous.expected.as_ref(), finding.expected.as_ref());
-                open.is_some() && previous.matched && is_same_intent && !was_deployed
+                open.is_some() && previous.matched && is_same_intent && !is_deploy(previous)
             }
             None => {
-                let is_covered = |other: &Finding| other.path.overlaps(path) && !other.matched;
-                kind.same(path, earlier, finding.expected.as_ref())
-                    || (self.was_good(finding) && !self.notes.drift.fields.iter().any(|f| is_covered(&f.finding)))
+                let is_covered = |other: &Finding| other.path.overlaps(path) && (!other.matched || is_deploy(other));
+                self.agreed(change.before, path)
+                    || (self.good.is_some_and(|good| self.agreed(good, path))
+                        && !self.notes.drift.fields.iter().any(|f| is_covered(&f.finding)))
             }
         };
         if let Some(open) = open.filter(|open| open.cause == Cause::Edited) {
@@ -144,12 +170,15 @@ impl Attribution<'_> {
         }
     }
 
-    /// Whether the last good version had the expected value, or an allocated one where none is expected.
-    fn was_good(&self, Finding { path, expected, .. }: &Finding) -> bool {
-        self.good.is_some_and(|good| {
-            let is_incidental = expected.is_none() && good.kind.incidental(path, &good.shape["spec"]).is_some();
-            good.kind.same(path, good.get(path), expected.as_ref()) || (is_incidental && path.spec_field().is_some())
-        })
+    /// Whether a version had the expected value at `path`, apart from what the server allocated.
+    fn agreed(&self, version: &Version, path: &Path) -> bool {
+        let is_allocated = |Difference { path, expected, .. }: &Difference| {
+            let incidental = path.spec_field().and_then(|_| version.kind.incidental(path, &version.shape["spec"]));
+            expected.is_none() && incidental == Some(Incidental::Allocated)
+        };
+        let differences = compare::differences(version.kind, &self.assessment.shape, &version.shape);
+        let same = version.kind.same(path, version.get(path), version.kind.get(&self.assessment.shape, path));
+        same || differences.iter().filter(|difference| difference.path.overlaps(path)).all(is_allocated)
     }
 
     /// The author wrote what its release or owner does not say, which is how a change looks whose event is late.
@@ -160,18 +189,16 @@ impl Attribution<'_> {
 
     /// Attributes a difference that was already there, from the object and any stored version.
     fn discovered(&self, finding: &mut Finding) {
-        let (kind, path) = (self.live.kind, &finding.path);
+        let path = &finding.path;
         let writer = self.live.last_writer(path);
         finding.actor = writer.map(|writer| self.actor(writer));
-        finding.changed_at = writer.and_then(|writer| writer.time);
+        finding.changed_at = writer.and_then(|writer| self.age(writer));
         let is_foreign = writer.zip(finding.actor.as_ref()).is_some_and(|(writer, actor)| {
             let declared_it = actor.author || (actor.applied && self.assessment.owner_kind.is_none());
             self.world.roles.is_by_hand(writer) || !(declared_it || self.live.is_creator(writer))
         });
-        let stored = self.good.map(|_| self.was_good(finding));
-        let applied = self.world.sources(&Reader::new(self.world, self.now)).last_applied(self.live);
-        let applied =
-            applied.map(|applied| kind.same(path, kind.get(&kind.shape(applied), path), finding.expected.as_ref()));
+        let stored = self.good.map(|good| self.agreed(good, path));
+        let applied = self.has(self.last_applied(), path, &finding.expected);
         // A record of another value outweighs a foreign manager: the intent may be new.
         finding.matched = finding.source == Source::Baseline || stored.or(applied).unwrap_or(is_foreign);
 
@@ -182,10 +209,19 @@ impl Attribution<'_> {
         }
     }
 
+    /// When an entry's manager wrote a field. The entry has only the time of its latest write to any field, so
+    /// where it owns several and the object is old, a recent time may hide an old hotfix.
+    fn age(&self, entry: &Entry) -> Option<Timestamp> {
+        let is_recent =
+            |time: Option<Timestamp>| time.is_some_and(|at| self.now <= self.world.config.revert.max_age.after(at));
+        let may_mislead = is_recent(entry.time) && !is_recent(self.live.object.metadata.creation_timestamp);
+        entry.time.filter(|_| !may_mislead || self.live.count_owned(entry) <= 1)
+    }
+
     /// The finding for an object that should exist and does not.
     pub fn absence(&self, intent: &Intent, presence: Presence) -> Sighting {
         let difference = Difference { path: Path::missing(), expected: Some("present".into()), actual: None };
-        let finding = self.previous(&difference.path).cloned().unwrap_or_else(|| {
+        let mut finding = self.previous(&difference.path).cloned().unwrap_or_else(|| {
             let was_seen = presence == Presence::Deleted;
             let is_fresh = if was_seen { self.witness != Witness::Restart } else { self.world.has_started };
             Finding {
@@ -195,6 +231,9 @@ impl Attribution<'_> {
                 ..self.blank(intent, &difference)
             }
         });
+        // What went with its namespace is not ours to deploy into a new one of that name.
+        let namespace = self.live.object.metadata.namespace.as_str().into();
+        finding.matched &= presence == Presence::Deleted && !self.world.is_going_away(&namespace);
         Sighting { wait: self.wait(&finding), finding }
     }
 

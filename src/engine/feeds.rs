@@ -143,7 +143,7 @@ pub struct Feeds {
 impl Feeds {
     /// Asks for a feed unless it runs already.
     pub fn want(&mut self, wanted: Wanted) {
-        if self.should_start(&wanted.id) {
+        if self.should_start(&wanted.id, wanted.is_slim) {
             let is_probe = wanted.is_probe;
             let feed =
                 Feed { health: Health::Starting, has_content: false, last_contact: None, listed: None, is_probe };
@@ -152,13 +152,14 @@ impl Feeds {
         }
     }
 
-    pub fn should_start(&self, id: &FeedId) -> bool {
+    /// `is_optional` is for an owner kind that no profile names.
+    pub fn should_start(&self, id: &FeedId, is_optional: bool) -> bool {
         match self.all.get(id) {
             Some(feed) => feed.is_probe && feed.health == Health::NotServed,
             None => {
                 let is_peer =
                     |other: &&FeedId| matches!(other.topic, Topic::Related(_)) && other.namespace == id.namespace;
-                !matches!(id.topic, Topic::Related(_)) || self.all.keys().filter(is_peer).count() < MAX_RELATED_KINDS
+                !is_optional || self.all.keys().filter(is_peer).count() < MAX_RELATED_KINDS
             }
         }
     }

@@ -38,10 +38,12 @@ impl Engine {
             FeedEvent::Deleted(json) => return self.on_item(id, &json, Arrival::Deleted, now),
             FeedEvent::Listed => (Health::Live, feed.listed.take()),
             FeedEvent::Contact => (Health::Live, None),
-            // What may no longer be read is forgotten, unless it is what we audit: then it turns stale.
+            // What may no longer be read turns stale. If that lasts it is forgotten, unless it is what we audit.
             FeedEvent::Failed(health @ (Health::Forbidden | Health::NotServed)) => {
                 let is_essential = matches!(id.topic, Topic::Objects(_) | Topic::Namespaces);
-                (health, (feed.has_content && !is_essential).then(HashSet::new))
+                let has_lasted =
+                    feed.last_contact.is_some_and(|at| self.world.config.watch.stale_after.after(at) <= now);
+                (health, (feed.has_content && has_lasted && !is_essential).then(HashSet::new))
             }
             FeedEvent::Failed(health) => (health, None),
         };
@@ -124,6 +126,7 @@ impl Engine {
             if tracked.presence == Presence::Present {
                 tracked.delete(Witness::OneWrite);
             }
+            tracked.resource_version = object.metadata.resource_version.into();
             self.judge(&key, None, now);
         } else {
             let witness = if arrival == Arrival::Listed { Witness::Gap } else { Witness::OneWrite };
@@ -256,8 +259,8 @@ impl Engine {
                 for (key, tracked) in
                     self.objects.iter_mut().filter(|(key, _)| key.kind == *kind && id.holds(&key.namespace))
                 {
-                    if tracked.presence == Presence::Present && !survivors.contains(&digest(key)) {
-                        tracked.delete(Witness::Gap);
+                    if !survivors.contains(&digest(key)) {
+                        tracked.miss();
                         gone.push(key.clone());
                     }
                 }

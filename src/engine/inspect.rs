@@ -136,7 +136,7 @@ impl Engine {
     pub fn propose(&self, verdict: &Verdict, initiative: Initiative) -> Option<(Decision, Order)> {
         let tracked = self.objects.get(&verdict.key)?;
         let decision = self.decide(verdict, tracked, tracked.notes.as_ref()?, initiative);
-        let order = self.order(verdict, decision.fields.clone())?;
+        let order = self.order(verdict, &decision)?;
         Some((decision, order))
     }
 

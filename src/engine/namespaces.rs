@@ -16,7 +16,7 @@ use crate::revert::Pause;
 #[derive(Clone, Default, PartialEq)]
 pub struct Namespace {
     uid: String,
-    label: Option<String>,
+    pub label: Option<String>,
     pub pause: Option<Pause>,
     is_terminating: bool,
 }

@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
         let id = feeds.id(Topic::Related(Arc::new(reference.kind.clone())), &reference.namespace.as_str().into());
         let mut readings = self.readings.borrow_mut();
         readings.marks.push(mark(&reference.kind, &reference.name));
-        if feeds.should_start(&id) {
+        if feeds.should_start(&id, version.is_some() && self.world.profiled_versions(&reference.kind).is_empty()) {
             readings.wanted.push(self.world.wanted(id, version));
             readings.must_wait = true;
             return Err(Health::Starting.to_string());

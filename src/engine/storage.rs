@@ -92,7 +92,7 @@ impl Engine {
         let tracked = self.objects.get_mut(&key)?;
         let digest = tracked.wanted_digest(kind);
         let revision = tracked.slots[kind as usize].revision;
-        tracked.slots[kind as usize] = Slot { revision, digest, is_writing: true };
+        tracked.slots[kind as usize] = Slot { digest, is_writing: true, ..tracked.slots[kind as usize] };
         let object = match kind {
             _ if digest == 0 => None,
             RecordKind::Drift => {
@@ -111,7 +111,7 @@ impl Engine {
         slot.is_writing = false;
         match revision {
             Some(0) => slot.revision = 0,
-            Some(revision) => slot.revision = slot.revision.max(revision),
+            Some(revision) => (slot.revision, slot.newest) = (slot.revision.max(revision), slot.newest.max(revision)),
             None => slot.digest = 0,
         }
         if tracked.presence != Presence::Present || tracked.is_unsaved(kind) {
@@ -143,14 +143,15 @@ impl Engine {
         }
         let slot = tracked.slots[kind as usize];
         // A record that we did not know of may be older than all that we have seen for ourselves.
-        let is_news = !tracked.is_judged || (arrival == Arrival::Listed && slot.revision == 0 && !slot.is_writing);
+        let is_news = !tracked.is_judged || (arrival == Arrival::Listed && slot.newest == 0 && !slot.is_writing);
         let follows = is_news || !self.is_leading;
         let mut accepted = None;
         let digest = match kind {
             RecordKind::Drift => stored.content::<DriftRecord>(kind).map(|record| {
                 let digest = record.digest();
                 if follows {
-                    tracked.notes().drift = record.drift;
+                    let notes = tracked.notes();
+                    (notes.drift, notes.unspoken) = (record.drift, None);
                 }
                 digest
             }),
@@ -188,7 +189,7 @@ impl Engine {
             say(What::Unreadable, message);
             0
         });
-        tracked.slots[kind as usize] = Slot { revision, digest, ..slot };
+        tracked.slots[kind as usize] = Slot { revision, digest, newest: revision, ..slot };
         is_news || was_bad || digest != slot.digest || slot.revision == 0 && !slot.is_writing
     }
 

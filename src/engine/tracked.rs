@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::intent::{Baseline, Problem};
-use crate::ledger::Drift;
+use crate::ledger::{Drift, Transition};
 use crate::model::{Finding, Key, Object, Packed, Source};
 use crate::records::Memory;
 
@@ -32,6 +32,8 @@ pub enum Witness {
 pub struct Slot {
     /// 0 if there is no record.
     pub revision: u64,
+    /// The highest revision that there has been, which outlasts a failed feed.
+    pub newest: u64,
     /// Of the content last read or sent.
     pub digest: u64,
     pub is_writing: bool,
@@ -66,6 +68,8 @@ pub struct Notes {
     pub drift: Drift,
     /// Differences that a rule or the mode hides, kept for their attribution.
     pub ignored: Vec<Finding>,
+    /// Ends of drift that a standby saw and no leader is known to have announced, and that drift's id.
+    pub unspoken: Option<(String, Vec<Transition>)>,
     pub problems: Vec<Problem>,
     /// Why a record, by kind, is neither read nor overwritten.
     pub bad_records: [Option<String>; 2],
@@ -80,8 +84,8 @@ pub struct Notes {
 #[derive(Default, PartialEq)]
 pub struct Attempt {
     pub is_in_flight: bool,
-    /// The version that our latest patch was made on, until the change that follows it has been judged.
-    pub based_on: Option<u64>,
+    /// The next change to arrive is our own patch, although a removal would not say so.
+    pub has_patched: bool,
     /// The watch has to reach this version before another write.
     pub awaited: u64,
     pub failures: u32,
@@ -121,6 +125,16 @@ impl Tracked {
     pub fn delete(&mut self, witness: Witness) {
         self.step(witness);
         self.presence = Presence::Deleted;
+    }
+
+    /// Takes in that a list lacks the object, so that no event of any write of ours to it will come.
+    pub fn miss(&mut self) {
+        if self.presence == Presence::Present {
+            self.delete(Witness::Gap);
+        }
+        if let Some(notes) = &mut self.notes {
+            notes.attempt.awaited = 0;
+        }
     }
 
     fn step(&mut self, witness: Witness) {

@@ -9,7 +9,7 @@ use super::declaration::is_bookkeeping;
 use crate::compare::{self, Change, Version};
 use crate::kinds::{Incidental, Node};
 use crate::model::text::printable;
-use crate::model::{Entry, MANAGER, Packed, Path, Source, Step};
+use crate::model::{Entry, MANAGER, Object, Packed, Path, Source, Step};
 
 /// How many untraced changes are kept for an owner's late event to explain.
 const MAX_UNTRACED: usize = 32;
@@ -70,8 +70,10 @@ impl Baseline {
     }
 
     /// Whether a recreated object starts afresh. One that a person put there is an edit of the old one.
-    pub fn yields_to(&self, successor: &Self, roles: &Roles) -> bool {
-        successor.authors.iter().any(|author| self.is_author(author) || !roles.is_editor(author))
+    pub fn yields_to(&self, successor: &Object, roles: &Roles) -> bool {
+        let may_declare =
+            |manager: &str| self.claim == Claim::Mark || self.is_author(manager) || !roles.is_editor(manager);
+        successor.writers().any(|entry| !roles.is_by_hand(entry) && may_declare(&entry.manager))
     }
 
     pub(super) fn intent(&self) -> Intent {

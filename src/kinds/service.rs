@@ -259,6 +259,13 @@ impl Rules for Service {
         "sessionAffinity"
     }
 
+    fn safeguards(&self, path: &Path, expected: Option<&Value>) -> Vec<Path> {
+        // Without its source ranges or its "internal" annotation, a load balancer is open to everyone.
+        let opens = path.spec_field() == Some("type") && expected.is_some_and(|value| value == "LoadBalancer");
+        let fields = [["spec", "loadBalancerSourceRanges"], ["metadata", "annotations"]];
+        fields.iter().filter(|_| opens).map(|field| Path::of(field)).collect()
+    }
+
     fn repair(&self, target: &mut Value, from: &Restoration<'_>) {
         let Restoration { live, intent, good } = from;
         for Dependent { field, applies, default } in &DEPENDENTS {
@@ -269,8 +276,11 @@ impl Rules for Service {
                 assign(target, field, wiped);
             }
         }
+        let ranges = "loadBalancerSourceRanges";
         if !is_balanced(target) {
-            assign(target, "loadBalancerSourceRanges", None);
+            assign(target, ranges, None);
+        } else if !is_balanced(live) {
+            assign(target, ranges, intent.get(ranges).or_else(|| good.get(ranges)).cloned());
         }
         for field in ["clusterIPs", "ipFamilies"] {
             let mut list = items(target, field).to_vec();

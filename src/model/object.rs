@@ -118,6 +118,15 @@ impl Entry {
         route.iter().try_fold(self.fields(), |node, step| node.get(step.as_ref())).is_some()
     }
 
+    /// Whether the entry owns anything that `earlier` did not, which only its own manager's write brings about.
+    pub fn has_grown_from(&self, earlier: &Self) -> bool {
+        fn exceeds(node: &Value, other: &Value) -> bool {
+            let mut members = node.as_object().into_iter().flatten().filter(|(name, _)| *name != ".");
+            members.any(|(name, child)| other.get(name).is_none_or(|other| exceeds(child, other)))
+        }
+        self.raw() != earlier.raw() && exceeds(self.fields(), earlier.fields())
+    }
+
     fn is_status_only(&self) -> bool {
         !self.subresource.is_empty() && !self.raw().contains("\"f:metadata\"") && !self.raw().contains("\"f:spec\"")
     }

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::Reverts;
 use crate::config;
 use crate::intent::Roles;
+use crate::kinds::Kind;
 use crate::ledger::Field;
 use crate::model::{Cause, Finding, Hold, Path, Source};
 
@@ -16,6 +17,7 @@ pub enum Initiative {
 }
 
 pub struct Guards<'a> {
+    pub kind: Kind,
     pub settings: &'a config::Revert,
     pub roles: &'a Roles,
     pub initiative: Initiative,
@@ -32,6 +34,8 @@ pub struct Guards<'a> {
 pub struct Decision {
     /// The fields to restore.
     pub fields: Vec<Field>,
+    /// For a missing object: the drift that it had, and comes back without.
+    pub riders: Vec<Finding>,
     /// The fields that a guard keeps as they are.
     pub held: Vec<(Path, Hold)>,
     /// When to write, or when a suspension ends.
@@ -52,15 +56,18 @@ impl Guards<'_> {
         let candidates = fields
             .iter()
             .filter(|field| field.finding.immutable.is_none() && (!is_missing || field.finding.path.is_missing()));
-        let mut decision = Decision::default();
+        let had = fields.iter().map(|field| &field.finding).filter(|finding| is_missing && !finding.path.is_missing());
+        let riders = had.filter(|finding| self.hold_of(finding).is_none()).cloned().collect();
+        let mut decision = Decision { riders, ..Decision::default() };
         for field in candidates.clone() {
-            // Half of a renamed port, or of a rewritten selector, would be a state that nobody ever asked for.
-            let is_bound = |other: &&Field| {
-                let (ours, theirs) = (&field.finding, &other.finding);
+            let ours = &field.finding;
+            let safeguards = self.kind.safeguards(&ours.path, ours.expected.as_ref());
+            let is_bound = |Field { finding: theirs, .. }: &&Field| {
+                // Half of a renamed port, or of a rewritten selector, is a state that nobody ever asked for.
+                let is_sibling = ours.path.spec_field().is_some() && ours.path.head() == theirs.path.head();
                 ours.path == theirs.path
-                    || (!theirs.report_only
-                        && ours.path.spec_field().is_some()
-                        && ours.path.head() == theirs.path.head())
+                    || (is_sibling && !theirs.report_only)
+                    || (safeguards.contains(&theirs.path.head()) && theirs.expected.is_some())
             };
             let own = || candidates.clone().filter(is_bound).filter_map(|other| self.hold_of(&other.finding)).min();
             match self.hold.or_else(own) {

@@ -10,8 +10,17 @@ use crate::model::{Actor, Finding, Hold, Source};
 fn decide(findings: &[Finding], initiative: Initiative, is_child: bool) -> Decision {
     let config = Config::default();
     let (settings, roles) = (&config.revert, &config.roles());
-    let guards =
-        Guards { settings, roles, initiative, hold: None, is_child, owner_generation: 0, reverts: None, now: at(20) };
+    let guards = Guards {
+        kind: SERVICE,
+        settings,
+        roles,
+        initiative,
+        hold: None,
+        is_child,
+        owner_generation: 0,
+        reverts: None,
+        now: at(20),
+    };
     guards.decide(&findings.iter().cloned().map(announced).collect::<Vec<_>>())
 }
 
