@@ -87,6 +87,11 @@ pub trait Rules: Sync {
     /// Where `managedFields` written through `api_version` record a path in `spec`.
     fn routes(&self, path: &Path, spec: &Value, api_version: &str) -> Vec<Vec<String>>;
 
+    /// The field that names the list item around `path`, where the server knows that item by something else.
+    fn naming_field(&self, _path: &Path) -> Option<Path> {
+        None
+    }
+
     /// A `spec` field that whoever created the object owns until someone changes it.
     fn creator_field(&self) -> &'static str;
 

@@ -26,6 +26,9 @@ pub struct Manifests {
     /// A manifest file, a folder of them, or - for standard input; may be repeated
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Accepted out of kubectl habit; folders are always read whole
+    #[arg(id = "recursive", short = 'R', long = "recursive", hide = true)]
+    _recursive: bool,
 }
 
 impl Manifests {

@@ -36,7 +36,11 @@ impl Version {
     /// Who last wrote `path`. A removal shows only inside an atomic field, all of which goes to its last writer.
     pub fn last_writer(&self, path: &Path) -> Option<&Entry> {
         let traceable = self.get(path).is_some() || (self.is_atomic(path) && self.get(&path.head()).is_some());
-        self.owners(path).into_iter().filter(|_| traceable).max_by_key(|entry| entry.time)
+        let owners = self.owners(path);
+        // Renaming an item puts all of its values under another path, although they keep their owner.
+        let mut renamers = self.kind.naming_field(path).map(|name| self.owners(&name)).unwrap_or_default();
+        renamers.retain(|renamer| !owners.is_empty() && !self.is_creator(renamer) && !renamer.is_apply());
+        owners.into_iter().chain(renamers).filter(|_| traceable).max_by_key(|entry| entry.time)
     }
 
     /// Whether `path` lies inside a field that is owned as a whole.

@@ -6,8 +6,8 @@ mod simulation;
 use serde_json::json;
 
 use self::simulation::{AUTHOR, EDITOR, Simulation};
-use super::What;
-use crate::model::Hold;
+use super::{Input, What};
+use crate::model::{Hold, Resolution};
 
 const REVERTING: &str = "mode = 'revert'";
 
@@ -77,4 +77,19 @@ fn a_restart_announces_nothing_again_and_writes_no_record() {
     simulation.restart();
     simulation.run_for(120);
     assert_eq!((simulation.notices.len(), simulation.revision), (notices, revision));
+}
+
+#[test]
+fn drift_that_ends_between_two_leaders_is_announced_by_the_second() {
+    let mut simulation = Simulation::new("", 1);
+    simulation.write(0, EDITOR, "type", "NodePort");
+    simulation.run_for(5);
+    simulation.apply(Input::Leading(false));
+    simulation.write(0, AUTHOR, "type", "ClusterIP");
+    simulation.run_for(5);
+    assert_eq!(simulation.notices.len(), 1);
+    simulation.apply(Input::Leading(true));
+    let [detected, resolved] = &simulation.notices[..] else { panic!("{:?}", simulation.notices) };
+    assert!(matches!(resolved.what, What::Resolved { resolution: Resolution::Healed, .. }));
+    assert_eq!(resolved.drift_id, detected.drift_id);
 }

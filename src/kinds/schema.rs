@@ -17,6 +17,8 @@ pub enum Node {
     Set(&'static Node),
     Sequence(&'static Node),
     Text,
+    /// One of these words.
+    Choice(&'static [&'static str]),
     Integer,
     Flag,
     /// A port number or name, where zero means unset.
@@ -198,7 +200,11 @@ impl Node {
                 let message = format!("{at} holds the template placeholder {}; render it first", show(Some(value)));
                 return Err(Violation { near: text.clone(), message });
             }
-            (Self::Text | Self::Port, Value::String(_)) | (Self::Quantity, Value::Number(_)) => true,
+            (Self::Choice(words), Value::String(word)) if !word.is_empty() && !words.contains(&word.as_str()) => {
+                let message = format!("{at} must be one of {}, not {}", words.join(", "), show(Some(value)));
+                return Err(Violation { near: word.clone(), message });
+            }
+            (Self::Text | Self::Choice(_) | Self::Port, Value::String(_)) | (Self::Quantity, Value::Number(_)) => true,
             (Self::Integer | Self::Port | Self::PortNumber, Value::Number(number)) => number.is_i64(),
             (Self::Quantity, Value::String(text)) => quantity::nanos(text).is_some(),
             _ => false,
@@ -226,7 +232,7 @@ impl Node {
         match self {
             Self::Struct(_) | Self::Map | Self::Opaque => "a mapping",
             Self::Keyed(..) | Self::Set(_) | Self::Sequence(_) => "a list",
-            Self::Text => "a string (quote it)",
+            Self::Text | Self::Choice(_) => "a string (quote it)",
             Self::Integer | Self::PortNumber => "a whole number",
             Self::Flag => "true or false",
             Self::Port => "a port number or name",

@@ -2,18 +2,20 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Node::{self, Flag, Integer, Keyed, Port, PortNumber, Sequence, Set, Struct, Text};
+use super::Node::{self, Choice, Flag, Integer, Keyed, Port, PortNumber, Sequence, Set, Struct, Text};
 use super::{Incidental, Names, Restoration, Rules, default_to, plain_route};
-use crate::model::{Difference, Path};
+use crate::model::{Difference, Path, Step};
 
 pub struct Service;
+
+const POLICY: Node = Choice(&["Cluster", "Local"]);
 
 static PORT: Node = Struct(&[
     ("appProtocol", Text),
     ("name", Text),
     ("nodePort", PortNumber),
     ("port", Integer),
-    ("protocol", Text),
+    ("protocol", Choice(&["TCP", "UDP", "SCTP"])),
     ("targetPort", Port),
 ]);
 
@@ -23,11 +25,11 @@ static SPEC: Node = Struct(&[
     ("clusterIPs", Sequence(&Text)),
     ("externalIPs", Set(&Text)),
     ("externalName", Text),
-    ("externalTrafficPolicy", Text),
+    ("externalTrafficPolicy", POLICY),
     ("healthCheckNodePort", PortNumber),
-    ("internalTrafficPolicy", Text),
+    ("internalTrafficPolicy", POLICY),
     ("ipFamilies", Sequence(&Text)),
-    ("ipFamilyPolicy", Text),
+    ("ipFamilyPolicy", Choice(&["SingleStack", "PreferDualStack", "RequireDualStack"])),
     ("loadBalancerClass", Text),
     ("loadBalancerIP", Text),
     ("loadBalancerSourceRanges", Set(&Text)),
@@ -35,10 +37,10 @@ static SPEC: Node = Struct(&[
     ("ports", Keyed(&PORT, |port| port["name"].as_str().map_or_else(|| port["port"].to_string(), str::to_owned))),
     ("publishNotReadyAddresses", Flag),
     ("selector", Node::Map),
-    ("sessionAffinity", Text),
+    ("sessionAffinity", Choice(&["None", "ClientIP"])),
     ("sessionAffinityConfig", Struct(&[("clientIP", Struct(&[("timeoutSeconds", Integer)]))])),
     ("trafficDistribution", Text),
-    ("type", Text),
+    ("type", Choice(&["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"])),
 ]);
 
 /// A field that exists only while other fields have certain values. The server drops it when they change.
@@ -255,6 +257,11 @@ impl Rules for Service {
         }
     }
 
+    fn naming_field(&self, path: &Path) -> Option<Path> {
+        let port = path.steps().get(2).filter(|_| path.spec_field() == Some("ports"))?;
+        Some(path.head().child(port.clone()).child(Step::Field("name".to_owned())))
+    }
+
     fn creator_field(&self) -> &'static str {
         "sessionAffinity"
     }
@@ -295,6 +302,12 @@ impl Rules for Service {
             restore_node_ports(target, from);
         } else {
             drop_node_ports(target);
+        }
+        // Order is no drift, but some load balancers go by the first port, so a list that is rewritten gets it back.
+        let order = items(if good.is_null() { intent } else { good }, "ports");
+        if let Some(Value::Array(ports)) = target.get_mut("ports").filter(|ports| **ports != live["ports"]) {
+            ports
+                .sort_by_key(|port| order.iter().position(|known| known["name"] == port["name"]).unwrap_or(usize::MAX));
         }
     }
 

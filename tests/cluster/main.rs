@@ -17,3 +17,4 @@ mod monitoring;
 mod offline;
 mod provisioning;
 mod reload;
+mod restraint;

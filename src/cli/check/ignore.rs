@@ -16,10 +16,27 @@ pub fn print(objects: &[Inspection<'_>], out: &mut Output) {
             ));
             out.line(format!("fields = [{}]", toml::Value::from(path.to_string())));
             match actual.and_then(|actual| toml::Value::try_from(actual).ok()) {
-                Some(value) => out.line(format!("value = {value}")),
+                Some(value) => out.line(format!("value = {}", inline(&value))),
                 None => out.line("absent = true"),
             }
             out.line("reason = \"drift that was there when this rule was made\"\n");
         }
+    }
+}
+
+/// A value on one line. TOML's own writer keeps line breaks, with which a value could pose as further output.
+fn inline(value: &toml::Value) -> String {
+    let quoted = |text: &str| serde_json::Value::from(text).to_string();
+    let joined = |parts: Vec<String>| parts.join(", ");
+    match value {
+        toml::Value::String(text) => quoted(text),
+        toml::Value::Array(items) => format!("[{}]", joined(items.iter().map(inline).collect())),
+        toml::Value::Table(members) => {
+            format!(
+                "{{{}}}",
+                joined(members.iter().map(|(key, value)| format!("{} = {}", quoted(key), inline(value))).collect())
+            )
+        }
+        other => other.to_string(),
     }
 }

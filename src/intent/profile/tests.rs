@@ -66,9 +66,12 @@ fn faults_are_refused_at_load_with_their_line() {
 
 #[test]
 fn an_expression_that_fails_is_a_named_problem() {
-    for (spec, message) in
-        [("{}", "owner.spec.type"), ("{type: 5}", "must be a string"), (&format!("{{a: {:?}}}", [0; 501]), "500 items")]
-    {
+    for (spec, message) in [
+        ("{}", "owner.spec.type"),
+        ("{type: 5}", "must be a string"),
+        ("{type: nodeport}", "must be one of ClusterIP"),
+        (&format!("{{a: {:?}}}", [0; 501]), "500 items"),
+    ] {
         let problems = intent("  fields: {spec.type: owner.spec.type}", spec).unwrap_err();
         assert!(problems[0].message.contains("Demo") && problems[0].message.contains(message), "{problems:?}");
     }
@@ -79,7 +82,12 @@ fn a_patch_is_applied_or_what_it_touches_is_left_to_the_next_source() {
     let child = "  fields: {spec.type: \"'ClusterIP'\", spec.ports: '[]'}\n  patches: '[owner.spec]'";
     for (patch, expected, type_source, ports_source) in [
         ("{type: Merge, value: {spec: {type: LoadBalancer}}}", "LoadBalancer", Source::Profile, Source::Profile),
-        ("{type: JSONPatch, value: [{op: add, path: /spec/type, value: X}]}", "X", Source::Profile, Source::Profile),
+        (
+            "{type: JSONPatch, value: [{op: add, path: /spec/type, value: ExternalName}]}",
+            "ExternalName",
+            Source::Profile,
+            Source::Profile,
+        ),
         (
             "{type: JSONPatch, value: [{op: test, path: /spec/type, value: X}]}",
             "NodePort",
