@@ -145,7 +145,7 @@ impl Staged {
     }
 
     /// Judges the object on the server after the revert.
-    fn live_outcome(&self, intent: Intent) -> Result<(), String> {
+    fn live_outcome(&self, intent: Intent, history: History) -> Result<(), String> {
         let live = self.object.try_get().ok_or("the object does not exist")?;
         for path in &self.case.keeps {
             let pointer = format!("/{}", path.replace('.', "/"));
@@ -158,7 +158,7 @@ impl Staged {
             Outcome::None | Outcome::Blocked => same("an object that must not be written", &self.after_steps, &live),
             Outcome::Restored => {
                 same("drift left", &[""; 0][..], &left)?;
-                same("the restored spec", &comparable(&self.as_applied), &comparable(&live))
+                same("the restored spec", &comparable(&self.as_applied, history), &comparable(&live, history))
             }
             Outcome::Partial if (1..self.case.drift.len()).contains(&left.len()) => Ok(()),
             Outcome::Partial => Err(format!("a partial revert left {left:?}")),
@@ -172,9 +172,24 @@ enum Intent {
     LastApplied,
 }
 
-/// The spec, less the one allocated value that a revert with no history cannot know.
-fn comparable(object: &Value) -> Value {
-    with(object["spec"].clone(), json!({"healthCheckNodePort": null}))
+/// Whether driftwarden saw the object before the steps.
+#[derive(Clone, Copy, PartialEq)]
+enum History {
+    Seen,
+    Unseen,
+}
+
+/// The spec with its lists in one order. Without history, a node port that the drift wiped cannot be known.
+fn comparable(object: &Value, history: History) -> Value {
+    let mut spec = object["spec"].clone();
+    if history == History::Unseen {
+        spec["healthCheckNodePort"].take();
+        spec["ports"].as_array_mut().into_iter().flatten().for_each(|port| drop(port["nodePort"].take()));
+    }
+    for list in ["ports", "metrics"] {
+        spec[list].as_array_mut().into_iter().for_each(|items| items.sort_by_key(Value::to_string));
+    }
+    spec
 }
 
 fn shorten<'a>(paths: impl IntoIterator<Item = &'a str>) -> Vec<String> {
@@ -248,7 +263,7 @@ fn watch_then_revert(intent: Intent, wanted: impl Fn(&Case) -> bool) {
     staged.iter().for_each(|one| one.ns.set_mode("revert"));
     wait_for_each(&daemon, &staged, Staged::daemon_outcome);
     canary.wait_for_a_revert();
-    assert_each(&staged, |one| one.live_outcome(intent));
+    assert_each(&staged, |one| one.live_outcome(intent, History::Seen));
 }
 
 #[test]
@@ -275,7 +290,7 @@ fn with_no_history_and_by_the_revert_command() {
         let judged = if one.case.is_deletion() {
             same("an object that driftwarden never saw", &None, &one.object.try_get())
         } else {
-            one.live_outcome(Intent::Manifest)
+            one.live_outcome(Intent::Manifest, History::Unseen)
         };
         judged.map_err(|error| format!("{error}\nafter {output}"))
     });

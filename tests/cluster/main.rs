@@ -17,4 +17,5 @@ mod monitoring;
 mod offline;
 mod provisioning;
 mod reload;
+mod restoring;
 mod restraint;

@@ -1,0 +1,182 @@
+//! What a revert writes, and the changes that it leaves because they are not its to make.
+
+use crate::support::*;
+
+fn reverting(prefix: &str) -> Namespace {
+    let ns = Cluster::shared().namespace(prefix);
+    ns.set_mode("revert");
+    ns
+}
+
+fn local_load_balancer() -> Value {
+    with(service("web"), json!({"spec": {"type": "LoadBalancer", "externalTrafficPolicy": "Local"}}))
+}
+
+#[test]
+fn a_revert_is_recorded_and_says_how_to_pause() {
+    let ns = reverting("recorded");
+    let web = ns.deploy(&service("web"));
+    let declared = web.field("/spec");
+    let daemon = ns.daemon().start();
+    web.edit(with(of_type("LoadBalancer"), json!({"metadata": {"labels": {"added": "by-hand"}}})));
+
+    let reverted = daemon.wait_for_trail("reverted", "web");
+    assert_eq!([&reverted["fields"], &reverted["actor"]], ["spec.type", "kubectl-edit"]);
+    assert_eq!(reverted["drift_id"], daemon.wait_for_trail("detected", "web")["drift_id"]);
+    assert_eq!((web.field("/spec"), web.field("/metadata/labels/added")), (declared, json!("by-hand")));
+    let note = ns.wait_for_event("DriftReverted", "web")["note"].to_string();
+    for fragment in ["spec.type", "ClusterIP", "LoadBalancer", "kubectl-edit", "pause"] {
+        assert!(note.contains(fragment), "{note} lacks {fragment}");
+    }
+    daemon.wait_for_metric("reverts_total", &[("kind", "Service"), ("result", "reverted")], 1.0);
+    daemon.wait_for_metric("drift_resolved_total", &[("resolution", "reverted")], 1.0);
+    assert!(daemon.metric("last_revert_timestamp_seconds", &[("name", "web")]) > 0.0);
+}
+
+#[test]
+fn the_delay_leaves_room_for_somebody_else_to_undo_it() {
+    let ns = reverting("delay");
+    let (web, later) = (ns.deploy(&service("web")), ns.deploy(&service("later")));
+    let daemon = ns.daemon().config("revert.delay = '1h'").start();
+    web.edit(of_type("NodePort"));
+    daemon.wait_for_state("web", "open");
+    later.edit(of_type("NodePort"));
+    ns.wait_for_event("DriftDetected", "later");
+    web.merge("kubectl-patch", of_type("ClusterIP"));
+    assert_eq!(daemon.wait_for_trail("resolved", "web")["resolution"], "undone");
+    assert_eq!(daemon.metric("reverts_total", &[]), 0.0);
+}
+
+#[test]
+fn what_a_change_of_type_wiped_returns_even_after_a_restart() {
+    for (kind, restart) in [("ClusterIP", false), ("ExternalName", false), ("ClusterIP", true)] {
+        let ns = reverting("wiped");
+        let web = ns.deploy(&local_load_balancer());
+        let allocated = web.field("/spec");
+        let mut daemon = ns.daemon().start();
+        if restart {
+            eventually("the last good version to be stored", || ns.baseline("svc-web").try_get().is_some());
+            daemon.kill();
+        }
+        let alias = (kind == "ExternalName").then_some("db.example.com");
+        web.edit(json!({"spec": {"type": kind, "externalName": alias}}));
+        if restart {
+            daemon.restart();
+        }
+        daemon.wait_for_trail("reverted", "web");
+        assert_eq!(web.field("/spec"), allocated, "by way of {kind}");
+    }
+}
+
+#[test]
+fn a_wiped_node_port_that_another_service_took_is_allocated_anew() {
+    let ns = Cluster::shared().namespace("taken");
+    let web = ns.deploy(&with(service("web"), of_type("NodePort")));
+    let node_port = web.field("/spec/ports/0/nodePort");
+    let daemon = ns.daemon().start();
+    web.edit(of_type("ClusterIP"));
+    let squatter = json!({"spec": {"type": "NodePort", "ports": [{"port": 80, "nodePort": node_port}]}});
+    let squatter = ns.create("kubectl-create", &with(service("squatter"), squatter));
+
+    ns.set_mode("revert");
+    daemon.wait_for_trail("reverted", "web");
+    assert_eq!(web.field("/spec/type"), "NodePort");
+    assert_eq!(squatter.field("/spec/ports/0/nodePort"), node_port);
+}
+
+#[test]
+fn a_renamed_port_gets_its_name_and_its_node_port_back() {
+    let ns = reverting("renamed");
+    let web = ns.deploy(&with(service("web"), of_type("NodePort")));
+    let ports = web.field("/spec/ports");
+    let daemon = ns.daemon().start();
+    web.update("kubectl-edit", |live| live["spec"]["ports"][0]["name"] = "renamed".into());
+    daemon.wait_for_trail("reverted", "web");
+    assert_eq!(web.field("/spec/ports"), ports);
+}
+
+#[test]
+fn a_deleted_object_is_recreated_as_it_last_was() {
+    let ns = reverting("recreate");
+    let web = ns.deploy(&local_load_balancer());
+    let before = web.merge("inventory", json!({"metadata": {"labels": {"scanned": "weekly"}}}));
+    let daemon = ns.daemon().manifests(&ns.write_manifests("web.yaml", &[local_load_balancer()])).start();
+    web.delete();
+    daemon.wait_for_trail("reverted", "web");
+    let after = web.get();
+    assert_ne!(after["metadata"]["uid"], before["metadata"]["uid"]);
+    assert_eq!([&after["spec"], &after["metadata"]["labels"]], [&before["spec"], &before["metadata"]["labels"]]);
+}
+
+#[test]
+fn a_new_manifest_is_never_rolled_out() {
+    let ns = reverting("rollout");
+    let scaler = ns.deploy(&hpa("changed"));
+    let deployed = scaler.get();
+    let file = ns.write_manifests("all.yaml", &[hpa("changed")]);
+    let canary = Canary::beside(&ns);
+    let daemon = canary.daemon(&[&ns]).config("audit.settle = '200ms'").manifests(&file).start();
+
+    ns.write_manifests("all.yaml", &[with(hpa("changed"), max_replicas(30)), service("new")]);
+    daemon.wait_for_state("changed", "unapplied");
+    daemon.wait_for_metric("drifted", &[("name", "new"), ("field", "missing")], 1.0);
+    canary.wait_for_a_revert();
+    assert_eq!((scaler.get(), ns.service("new").try_get()), (deployed, None));
+
+    ns.kubectl_apply(&with(hpa("changed"), max_replicas(30))).succeeds();
+    daemon.wait_for_metric("drifted", &[("name", "changed")], 0.0);
+}
+
+#[test]
+fn an_apply_is_reported_and_reverted_only_when_the_config_asks() {
+    let ns = reverting("applies");
+    let names = ["client-side", "server-side"];
+    let apply = |name: &str, bound| {
+        let run = ns.kubectl_apply(&with(hpa(name), max_replicas(bound)));
+        run.arg(format!("--server-side={}", name == "server-side")).succeeds();
+    };
+    names.iter().for_each(|name| apply(name, 8));
+    let canary = Canary::beside(&ns);
+    let file = ns.write_manifests("all.yaml", &names.map(hpa));
+    let mut daemon = canary.daemon(&[&ns]).config("audit.settle = '200ms'").manifests(&file).start();
+
+    for name in names {
+        apply(name, 30);
+        daemon.wait_for_hold(name, "deploy");
+        ns.wait_for_event("RevertBlocked", name);
+    }
+    canary.wait_for_a_revert();
+    let bounds = || names.map(|name| ns.hpa(name).field("/spec/maxReplicas"));
+    assert_eq!(bounds(), [30, 30]);
+
+    daemon.reconfigure("revert.applies = true");
+    eventually_eq("both reverts", [8, 8], bounds);
+}
+
+#[test]
+fn without_a_manifest_an_apply_is_the_new_intent() {
+    let ns = reverting("new-intent");
+    let scaler = ns.deploy(&hpa("web"));
+    let daemon = ns.daemon().start();
+    ns.kubectl_apply(&with(hpa("web"), max_replicas(12))).succeeds();
+    scaler.edit(max_replicas(30));
+    daemon.wait_for_trail("reverted", "web");
+    assert_eq!(scaler.field("/spec/maxReplicas"), 12);
+    assert_eq!(daemon.trail("detected", "web").len(), 1);
+}
+
+#[test]
+fn without_the_right_to_patch_the_failure_names_it() {
+    let ns = reverting("read-only");
+    let web = ns.deploy(&service("web"));
+    let rules = json!([
+        {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]},
+        {"apiGroups": ["events.k8s.io"], "resources": ["events"], "verbs": ["create"]},
+    ]);
+    let daemon = ns.daemon().kubeconfig(&ns.account("warden", rules)).start();
+    web.edit(of_type("NodePort"));
+    let note = ns.wait_for_event("RevertFailed", "web")["note"].to_string();
+    assert!(note.contains("patch") && note.contains("services"), "{note}");
+    daemon.wait_for_hold("web", "failed");
+    assert_eq!(daemon.metrics().label_values("reverts_total", &[], "result"), ["failed"]);
+}
