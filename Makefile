@@ -45,3 +45,9 @@ NPM = PATH="$$(dirname "$$($(TOOLS) node)"):$$PATH" npm --prefix dashboards
 dashboards/node_modules: dashboards/package-lock.json
 	$(NPM) ci --ignore-scripts --no-audit --no-fund
 	touch $@
+
+# docs/performance.md has the method and the BENCH_* variables.
+BENCH_PROFILE ?= release
+.PHONY: bench
+bench:
+	@cargo bench --locked --profile $(BENCH_PROFILE) --bench performance

@@ -1,0 +1,53 @@
+//! The measurements, in the order in which they run.
+
+mod baselines;
+mod cases;
+mod check;
+mod churn;
+mod flood;
+mod idle;
+mod latency;
+mod memory;
+mod reload;
+mod scrape;
+mod start;
+
+use crate::fleet::Fleets;
+use crate::report::Table;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    /// It measures time, so nothing else runs.
+    Alone,
+    /// It counts or weighs, so it can share the machine.
+    Untimed,
+    /// It runs beside the untimed sections, on a control plane of its own.
+    Background,
+}
+
+pub struct Section {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub pace: Pace,
+    pub run: fn(&Fleets<'_>) -> Table,
+}
+
+const fn section(name: &'static str, title: &'static str, pace: Pace, run: fn(&Fleets<'_>) -> Table) -> Section {
+    Section { name, title, pace, run }
+}
+
+pub static SECTIONS: [Section; 13] = [
+    section("check", "One pass over every object", Pace::Alone, check::run),
+    section("start", "Start", Pace::Alone, start::run),
+    section("tenfold", "Ten times the size (loopback replay)", Pace::Alone, start::tenfold),
+    section("detect", "Detection", Pace::Alone, latency::detect),
+    section("revert", "Revert", Pace::Alone, latency::revert),
+    section("scrape", "Scrape", Pace::Alone, scrape::run),
+    section("reload", "One changed manifest", Pace::Alone, reload::run),
+    section("flood", "A flood of HPA status updates", Pace::Alone, flood::run),
+    section("baselines", "First start, with every baseline to store", Pace::Alone, baselines::run),
+    section("memory", "Memory", Pace::Untimed, memory::run),
+    section("idle", "While nothing changes", Pace::Untimed, idle::run),
+    section("cases", "Correctness", Pace::Untimed, cases::run),
+    section("churn", "Churn", Pace::Background, churn::run),
+];

@@ -1,0 +1,80 @@
+//! Peak resident memory under each source of intent, through a start and a relist.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::daemon::{Daemon, Launch};
+use crate::fleet::{Fleet, Fleets};
+use crate::report::{Figure, Table, Target, progress};
+use crate::requests::Account;
+use crate::support::{eventually, eventually_eq, json};
+
+pub fn run(fleets: &Fleets<'_>) -> Table {
+    let mut table = Table::default();
+    for &source in &fleets.settings.sources {
+        let fleet = fleets.of(source);
+        if source.is_stored() && !fleet.has_records() {
+            let daemon = Launch::on(fleet, source).start();
+            daemon.wait_until_stored();
+            report(&mut table, &format!("Peak, `{source}`, first start, storing baselines"), &daemon);
+        }
+        let account = fleet.account();
+        let mut daemon = Launch::on(fleet, source).kubeconfig(account.kubeconfig()).start();
+        let at_start = daemon.peak_memory();
+        force_relist(fleet, &account, &mut daemon);
+        progress(format!(
+            "memory: {source} peaks at {at_start} by readiness and {} by the relist",
+            daemon.peak_memory()
+        ));
+        report(&mut table, &format!("Peak, `{source}`, start and relist"), &daemon);
+    }
+    table.note(
+        "The kube-state-metrics 2.18 figure is a stated baseline, not measured in this run: on 12,000 such objects \
+         it peaks at 129 to 150 MiB and settles at 73.",
+    );
+    table
+}
+
+pub fn report(table: &mut Table, measure: &str, daemon: &Daemon) {
+    table
+        .row(measure, daemon.peak_memory())
+        .beside("kube-state-metrics, stated", Figure::Mebibytes(129.0))
+        .target(Target::AtMost(Figure::Mebibytes(40.0)));
+}
+
+/// A restarted API server has no history, so it answers every resumed watch with 410 Gone.
+fn force_relist(fleet: &Fleet<'_>, account: &Account, daemon: &mut Daemon) {
+    let watched = || listed_then_watched(account, Timestamp::UNIX_EPOCH);
+    eventually("the first watches", || watched().len() == daemon.metrics().series("watch_up", &[]).len());
+    let expected = watched();
+
+    // Stopped meanwhile, the daemon meets the server only once that is ready, and so lists everything at once.
+    daemon.process.signal("STOP");
+    let since = Timestamp::now();
+    // A write that no watch reports puts the store ahead of every version that the daemon has heard of.
+    let metadata = json!({"name": "restart", "namespace": "default"});
+    let mark = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"at": since}});
+    fleet.cluster.api.apply("bench", &mark);
+    fleet.cluster.kill_api_server();
+    fleet.cluster.start_api_server();
+    daemon.process.signal("CONT");
+
+    eventually_eq("every list to be read again", expected, || listed_then_watched(account, since));
+    eventually("the relist to be judged", || daemon.metric("ready") == 1);
+}
+
+/// The resources whose latest list has ended, as the watch after it shows.
+fn listed_then_watched(account: &Account, since: Timestamp) -> BTreeSet<String> {
+    let (mut listed, mut watched) = (BTreeSet::new(), BTreeSet::new());
+    for request in account.requests_since(since) {
+        let resource = request.target.resource;
+        if request.verb == "list" {
+            watched.remove(&resource);
+            listed.insert(resource);
+        } else if request.verb == "watch" && listed.contains(&resource) {
+            watched.insert(resource);
+        }
+    }
+    watched
+}

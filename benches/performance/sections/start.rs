@@ -1,0 +1,51 @@
+//! From the process's start to `/readyz`, and how that grows with the cluster.
+
+use crate::daemon::Launch;
+use crate::fleet::Fleets;
+use crate::replay::Replay;
+use crate::report::{Table, Target, median};
+use crate::source::Source;
+
+const COPIES: usize = 10;
+
+pub fn run(fleets: &Fleets<'_>) -> Table {
+    let mut table = Table::default();
+    for source in fleets.settings.applied_sources() {
+        let fleet = fleets.of(source);
+        let launch = Launch::on(fleet, source);
+        let pair = |_| {
+            let ready_after = launch.start().ready_after;
+            (ready_after, fleet.time_download())
+        };
+        let (ours, floor): (Vec<_>, Vec<_>) = (0..fleets.settings.runs(5)).map(pair).unzip();
+        table
+            .row(format!("Start to `/readyz`, `{source}`, median of {}", ours.len()), median(&ours))
+            .beside("downloading the two lists", median(&floor))
+            .target(Target::Times(2.0));
+    }
+    table
+}
+
+pub fn tenfold(fleets: &Fleets<'_>) -> Table {
+    let (fleet, count) = (fleets.of(Source::Manifest), fleets.settings.objects());
+    let replays = [1, COPIES].map(|copies| (copies, Replay::start(fleet, copies)));
+    let mut table = Table::default();
+    for source in fleets.settings.applied_sources() {
+        let [small, large] = replays.each_ref().map(|(copies, replay)| {
+            let launch = Launch::on(fleet, source).kubeconfig(replay.kubeconfig.path()).copies(*copies);
+            let start = |_| {
+                let daemon = launch.start();
+                (daemon.ready_after, daemon.peak_memory())
+            };
+            let mut runs: Vec<_> = (0..fleets.settings.runs(3)).map(start).collect();
+            runs.sort_by_key(|(time, _)| *time);
+            runs[runs.len() / 2]
+        });
+        let (size, peer) = (format!("`{source}`, {} replayed", count * COPIES), format!("{count} replayed"));
+        let linear = Target::Times(COPIES as f64);
+        table.row(format!("Start to `/readyz`, {size}"), large.0).beside(&peer, small.0).target(linear);
+        table.row(format!("Peak memory through start, {size}"), large.1).beside(&peer, small.1).target(linear);
+    }
+    table.note("Both sizes come from a loopback replay of the real server's lists, not from an API server.");
+    table
+}
