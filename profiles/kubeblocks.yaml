@@ -45,7 +45,7 @@ let:
   - name: pairs
     value: >-
       (definition == null ? legacyEntries : definition.spec.?services.orValue([]))
-        .map(e, {'entry': e, 'chosen': ([e] + owner.spec.?services.orValue([]).filter(o, o.name == e.name)).last(),
+        .map(e, {'entry': e, 'chosen': owner.spec.?services.orValue([]).filter(o, o.name == e.name).last().orValue(e),
                  'overridden': owner.spec.?services.orValue([]).exists(o, o.name == e.name)})
         .filter(p, (p.overridden || !p.entry.?disableAutoProvision.orValue(false))
           && p.entry.?serviceName.orValue('') != 'headless')

@@ -11,6 +11,7 @@ mod check;
 mod demo;
 mod deploy;
 mod ignoring;
+mod intent;
 mod launcher;
 mod modes;
 mod monitoring;

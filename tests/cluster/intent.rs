@@ -1,0 +1,16 @@
+//! Intent that needs no Git: profiles, baselines and Helm releases, and the audit of whether controllers heal.
+//!
+//! No operator runs here. Each test makes the writes that the operator would, under its field manager.
+
+mod baselines;
+mod commands;
+mod corruption;
+mod default_ignores;
+mod healing;
+mod helm;
+mod interleaving;
+mod observing;
+mod operators;
+mod profiles;
+mod records;
+mod stories;
