@@ -6,7 +6,7 @@ use super::sources::{Query, alerts, metrics_in, queries};
 use super::stack::Stack;
 use crate::deploy::chart::{Release, text};
 use crate::support::{
-    Cluster, Daemon, Namespace, Object, Run, Value, eventually_eq, eventually_ok, json, service, tool, with,
+    Cluster, Daemon, Namespace, Object, Run, Value, eventually, eventually_eq, eventually_ok, json, service, tool, with,
 };
 
 fn start_stack() -> Stack {
@@ -34,7 +34,7 @@ fn the_first_revert_is_delivered_by_name_also_when_the_leader_dies_unscraped() {
     // Nothing scrapes the first replica, so only what it stored can tell of this revert.
     expose(&ns.deploy(&service("unseen")));
     first.wait_for_trail("reverted", "unseen");
-    first.wait_for_metric("records_pending", &[], 0.0);
+    eventually("the revert to be stored", || !ns.baseline("svc-unseen").field("/spec/reverts").is_null());
     first.kill();
     stack.scrape(&second.address(), "second");
     stack.wait_for_delivery("DriftwardenChangeReverted", "unseen");
