@@ -1,11 +1,12 @@
 //! Turns untrusted bytes into values, within stated limits. No I/O.
 
 mod documents;
+mod tree;
 
 use std::borrow::Cow;
 use std::io::Read;
 
-pub use documents::{Document, SyntaxError, split, yaml};
+pub use documents::{Document, MAX_DOCUMENTS, SyntaxError, split, yaml};
 
 /// The most that one Helm release may decompress to.
 pub const MAX_RELEASE_BYTES: u64 = 32 << 20;

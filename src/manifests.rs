@@ -3,6 +3,7 @@
 //! Polling, unlike file notifications, follows the symlink swaps of ConfigMap mounts and git-sync.
 
 mod file;
+mod kustomization;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +16,6 @@ use self::file::{Content, in_parallel};
 use self::walk::{Found, Stamp};
 use crate::intent::manifest::Manifest;
 use crate::model::Key;
-use crate::model::text::printable;
 
 struct File {
     stamp: Stamp,
@@ -96,7 +96,7 @@ fn is_equivalent(key: &Key, a: &Manifest, b: &Manifest) -> bool {
 impl Root {
     fn scan(&mut self, namespace: &str, touched: &mut BTreeSet<Key>, skipped: &mut Vec<String>) {
         let error = self.refresh(namespace, touched, skipped).err();
-        let error = error.map(|reason| format!("{}: {reason}", printable(&self.path.to_string_lossy())).into());
+        let error = error.map(|reason| format!("{}: {reason}", walk::shown(&self.path)).into());
         if error != self.error {
             self.error = error;
             touched.extend(self.files.values().flat_map(File::keys));

@@ -2,21 +2,25 @@
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
-use serde_saphyr::options::DuplicateKeyPolicy;
 
+use super::tree;
 use crate::model::text::{printable, shorten};
 
-const MAX_DEPTH: usize = 64;
-/// Per document. A `List` of 12,000 exported objects has about two million.
-const MAX_NODES: usize = 8_000_000;
-/// How many nodes all the aliases of one document may expand to.
-const MAX_ALIAS_NODES: usize = 1_000_000;
+/// [`split`] cuts no further, so the rest of a longer stream is one more piece.
+pub const MAX_DOCUMENTS: usize = 500_000;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("line {line}: {message}")]
 pub struct SyntaxError {
     pub line: usize,
     pub message: String,
+}
+
+impl SyntaxError {
+    /// `message` may quote the input.
+    pub(super) fn new(line: usize, message: &str) -> Self {
+        Self { line: line.max(1), message: shorten(&printable(message), 300).into_owned() }
+    }
 }
 
 /// One document of a stream, not yet parsed.
@@ -47,6 +51,10 @@ fn json_pieces(stream: &str) -> Option<Vec<&str>> {
     let (mut pieces, mut start) = (Vec::new(), 0);
     while let Some(value) = values.next() {
         value.ok()?;
+        if pieces.len() == MAX_DOCUMENTS {
+            pieces.push(&stream[start..]);
+            break;
+        }
         pieces.push(&stream[start..values.byte_offset()]);
         start = values.byte_offset();
     }
@@ -58,9 +66,7 @@ fn yaml_pieces(stream: &str) -> Vec<&str> {
     // A `%YAML` directive belongs to the document after its `---`.
     let mut in_directives = false;
     for line in stream.split_inclusive('\n') {
-        let is_marker =
-            line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
-        if is_marker && !std::mem::take(&mut in_directives) && offset > start {
+        if is_marker(line) && !std::mem::take(&mut in_directives) && offset > start && pieces.len() < MAX_DOCUMENTS {
             pieces.push(&stream[start..offset]);
             start = offset;
         }
@@ -71,15 +77,21 @@ fn yaml_pieces(stream: &str) -> Vec<&str> {
     pieces
 }
 
+fn is_marker(line: &str) -> bool {
+    line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(|c| c.is_whitespace() || c == '#'))
+}
+
 impl Document<'_> {
     /// The document's value, which is null for an empty or comment-only one.
     pub fn value(&self) -> Result<Value, SyntaxError> {
-        if self.text.trim_start().starts_with('{')
-            && let Ok(value) = serde_json::from_str(self.text)
-        {
-            return Ok(value);
-        }
-        yaml(self.text).map_err(|error| SyntaxError { line: self.line + error.line - 1, ..error })
+        // kubectl drops the marker's line, so a byte order mark may follow it, as when files are joined.
+        let (first, rest) = self.text.split_once('\n').unwrap_or((self.text, ""));
+        let after_marker = first.strip_prefix("---").map(str::trim).filter(|after| !after.contains('\r'));
+        let is_bare = after_marker.is_some_and(|after| after.is_empty() || after.starts_with('#'));
+        let (text, line) = if is_bare { (rest, self.line + 1) } else { (self.text, self.line) };
+        let text = text.trim_start_matches('\u{feff}');
+        let value = tree::from_json(text).map_or_else(|| tree::from_yaml(text), Ok);
+        value.map_err(|error| SyntaxError { line: line + error.line - 1, ..error })
     }
 
     /// The line of the stream on which `needle` first stands as a whole word, or the document starts.
@@ -95,27 +107,13 @@ impl Document<'_> {
     }
 }
 
-/// Reads one YAML document with kubectl's scalars: `yes` is true, `010` is eight, and the last duplicate key wins.
+/// Reads one YAML document of a format of our own, within serde-saphyr's default budget.
 pub fn yaml<T: DeserializeOwned>(text: &str) -> Result<T, SyntaxError> {
-    let mut options = serde_saphyr::options! {
-        legacy_octal_numbers: true,
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
-        with_snippet: false,
-        strict_indentation: false,
-    };
-    options.alias_limits.max_total_replayed_events = MAX_ALIAS_NODES;
-    let budget = options.budget.get_or_insert_default();
-    budget.max_depth = MAX_DEPTH;
-    budget.max_nodes = MAX_NODES;
-    budget.max_events = 2 * MAX_NODES;
-    // Many uses of one anchor are ordinary; the cap on expansion is what stops a bomb.
-    budget.enforce_alias_anchor_ratio = false;
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        let line = error.location().and_then(|location| usize::try_from(location.line()).ok()).unwrap_or(1).max(1);
+    serde_saphyr::from_str_with_options(text, serde_saphyr::options! { with_snippet: false }).map_err(|error| {
+        let line = error.location().and_then(|location| usize::try_from(location.line()).ok()).unwrap_or(1);
         let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         // The parser counts lines from the start of the document, not of the file.
-        let message = rendered.split(" at line ").next().unwrap_or_default();
-        SyntaxError { line, message: shorten(&printable(message), 300).into_owned() }
+        SyntaxError::new(line, rendered.split(" at line ").next().unwrap_or_default())
     })
 }
 
@@ -140,6 +138,7 @@ mod tests {
             "{\"a\": 1}{\"b\":\n\t2}\n",
             "{\"a\": 1}\n---\n{b: 2}",
             "%YAML 1.1\n---\na: 1\n---\nb: 2",
+            "---#one\n\u{feff}a: 1\n--- \r\n\u{feff}b: 2",
             "a: 0\na: 1\n---\n<<: {b: 2}",
         ] {
             assert_eq!(values(stream), Ok(vec![json!({"a": 1}), json!({"b": 2})]), "{stream:?}");
@@ -157,6 +156,13 @@ mod tests {
         assert!(values(&format!("a0: &a0 [x]\n{}", levels.collect::<String>())).is_err());
         assert!(values(&format!("a: {}{}", "[".repeat(5000), "]".repeat(5000))).is_err());
         assert!(values(&format!("{}1{}", "{\"a\":".repeat(5000), "}".repeat(5000))).is_err());
+    }
+
+    #[test]
+    fn a_stream_is_cut_only_so_often() {
+        for document in ["---\n", "{}"] {
+            assert_eq!(split(&document.repeat(MAX_DOCUMENTS + 9)).len(), MAX_DOCUMENTS + 1);
+        }
     }
 
     #[test]

@@ -3,8 +3,28 @@
 use serde_json::{Value, json};
 
 use crate::kinds::{Kind, Node, Violation};
-use crate::model::text::{printable, suggestion};
+use crate::model::text::{printable, shorten, suggestion};
 use crate::model::{Key, Path, is_name};
+
+/// Every field of ObjectMeta, with one that old exports still have.
+const METADATA: [&str; 16] = [
+    "name",
+    "namespace",
+    "labels",
+    "annotations",
+    "generateName",
+    "finalizers",
+    "ownerReferences",
+    "managedFields",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "selfLink",
+    "clusterName",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Strictness {
@@ -75,10 +95,37 @@ fn check_envelope(key: &Key, manifest: &Value) -> Result<(), Violation> {
         let message = format!("\"{}\" is not a Kubernetes name; is it a placeholder?", printable(name));
         return Err(violation(name, message));
     }
-    match manifest.as_object().into_iter().flat_map(|m| m.keys()).find(|name| !MEMBERS.contains(&name.as_str())) {
-        Some(name) => Err(violation(name, format!("unknown field {}{}", printable(name), suggestion(name, MEMBERS)))),
-        None => Ok(()),
+    check_members(manifest, "", &MEMBERS)?;
+    check_members(&manifest["metadata"], "metadata.", &METADATA)
+}
+
+fn check_members(value: &Value, prefix: &str, known: &[&str]) -> Result<(), Violation> {
+    let mut names = value.as_object().into_iter().flat_map(|members| members.keys());
+    names.find(|name| !known.contains(&name.as_str())).map_or(Ok(()), |name| {
+        let hint = suggestion(name, known.iter().copied());
+        Err(violation(name, format!("unknown field {prefix}{}{hint}", printable(name))))
+    })
+}
+
+/// Refuses a document that was surely meant as one of ours, so that a slip in its type does not hide it.
+pub fn check_type(value: &Value) -> Result<(), Violation> {
+    let (Some(version), true) = (value["apiVersion"].as_str(), value["metadata"].is_object()) else { return Ok(()) };
+    let kind = value["kind"].as_str().unwrap_or_default();
+    // Only the built-in groups have no dot, and none of them has a kind so like ours.
+    if version.contains('.') || !value["spec"].is_object() || Kind::of(version, kind).is_some() {
+        return Ok(());
     }
+    if kind.is_empty() {
+        return Err(violation("apiVersion", "this object has no kind".to_owned()));
+    }
+    let is_near = |ours: &str| {
+        ours.len().abs_diff(kind.len()) <= 1 && strsim::osa_distance(&ours.to_lowercase(), &kind.to_lowercase()) <= 1
+    };
+    Kind::ALL.iter().map(|kind| kind.names()).find(|names| is_near(names.kind)).map_or(Ok(()), |names| {
+        let written = printable(&format!("{kind} in {}", shorten(version, 80))).into_owned();
+        let near = if kind == names.kind { "apiVersion" } else { kind };
+        Err(violation(near, format!("there is no {written}; did you mean {} in {}?", names.kind, names.api_version)))
+    })
 }
 
 /// The labels, annotations and spec of a manifest, in the current API version.

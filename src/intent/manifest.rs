@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::declaration::check_type;
 use super::{Declaration, Intent, Problem, Resolved, Strictness};
 use crate::decode::{Document, SyntaxError};
+use crate::kinds::{Kind, Violation};
 use crate::model::{Hold, Key, Packed, Source};
 
 /// One object as a file declares it.
@@ -64,14 +66,17 @@ pub fn read(file: &Arc<str>, document: &Document<'_>, namespace: &str) -> Result
         let message = "this is a template placeholder; render the file first".to_owned();
         if text.contains("{{") { SyntaxError { message, ..error } } else { error }
     };
-    let candidates = Declaration::candidates(document.value().map_err(explain)?);
+    let locate = |v: Violation| explain(SyntaxError { line: document.line_of(&v.near), message: v.message });
+    let value = document.value().map_err(explain)?;
+    check_type(&value).map_err(locate)?;
+    let candidates = Declaration::candidates(value);
     let line = if candidates.is_empty() { document.line } else { document.line_of("kind") };
-    let item = |(kind, manifest): (crate::kinds::Kind, Value)| {
+    let item = |(kind, manifest): (Kind, Value)| {
         if has_directive(&manifest) {
             return Ok(Item::Patch { line, reason: format!("this {kind} has a $patch directive") });
         }
-        let Declaration { key, document } = Declaration::read(kind, manifest, namespace, Strictness::Checked)
-            .map_err(|v| explain(SyntaxError { line: document.line_of(&v.near), message: v.message }))?;
+        let Declaration { key, document } =
+            Declaration::read(kind, manifest, namespace, Strictness::Checked).map_err(locate)?;
         Ok(match kind.lacks(&document["spec"]) {
             Some(field) => Item::Patch { line, reason: format!("{key} has no {field}") },
             None => Item::Whole(
@@ -113,10 +118,24 @@ mod tests {
             ("spec:\n  type: {{ .Values.type }}\n", 8, "template placeholder"),
             ("  labels:\n    version: 1.2\n", 8, "must be a string (quote it)"),
             ("  namespace: NAMESPACE\n", 7, "is not a Kubernetes name"),
+            ("  namepsace: db\n", 7, "unknown field metadata.namepsace; did you mean `namespace`?"),
             ("sepc: {}\n", 7, "did you mean `spec`?"),
         ] {
             let error = read_all(&format!("{HEAD}{tail}")).unwrap_err();
             assert!(error.line == line && error.message.contains(message), "{tail:?} gave {error}");
+        }
+    }
+
+    #[test]
+    fn a_slip_in_the_type_does_not_hide_an_object() {
+        for (from, to, line) in
+            [("Service", "service", 4), ("Service", "Servcie", 4), ("v1", "apps/v1", 3), ("kind", "Kind", 3)]
+        {
+            let error = read_all(&format!("{}spec: {{}}", HEAD.replace(from, to))).unwrap_err();
+            assert_eq!(error.line, line, "{to}: {error}");
+        }
+        for (from, to) in [("Service", "Secret"), ("v1", "serving.knative.dev/v1")] {
+            assert!(read_all(&format!("{}spec: {{}}", HEAD.replace(from, to))).unwrap().is_empty(), "{to}");
         }
     }
 

@@ -3,7 +3,7 @@
 use std::num::NonZero;
 
 use super::walk::Found;
-use crate::decode;
+use crate::decode::{self, MAX_DOCUMENTS};
 use crate::intent::manifest::{self, Item, Manifest};
 use crate::kinds::Kind;
 use crate::model::Key;
@@ -34,8 +34,12 @@ pub fn read(found: &Found, namespace: &str) -> Result<Content, String> {
         other => other.map_err(|error| format!("{name}: {error}"))?,
     };
 
+    let documents = decode::split(&text);
+    if documents.len() > MAX_DOCUMENTS {
+        return Err(format!("{name}: it has more than the limit of {MAX_DOCUMENTS} documents; split it"));
+    }
     let mut content = Content::default();
-    for items in in_parallel(&decode::split(&text), |document| manifest::read(name, document, namespace)) {
+    for items in in_parallel(&documents, |document| manifest::read(name, document, namespace)) {
         let items = match items {
             Err(_) if !found.is_named && is_anothers_template(name, &text) => return Ok(Content::default()),
             other => other.map_err(|error| format!("{name}:{}: {}", error.line, error.message))?,
@@ -68,10 +72,9 @@ fn mentions_our_kinds(text: &str) -> bool {
 
 /// Whether a file that does not parse is plainly no concern of ours: another tool's template, or JSON with comments.
 fn is_anothers_template(name: &str, text: &str) -> bool {
-    let is_dialect = text.contains("{{")
-        || text.contains("{%")
-        || (name.to_lowercase().ends_with(".json") && !text.contains("apiVersion"));
-    (is_dialect || (text.contains(" !") && !text.contains("apiVersion"))) && !mentions_our_kinds(text)
+    let is_template = text.contains("{{") || text.contains("{%") || text.contains("<%");
+    let is_dialect = (name.to_lowercase().ends_with(".json") || text.contains(" !")) && !text.contains("apiVersion");
+    (is_template || is_dialect) && !mentions_our_kinds(text)
 }
 
 /// Maps `items` in order, on every core once there are enough of them to pay for the threads.

@@ -84,3 +84,35 @@ fn a_folder_with_only_a_chart_is_an_error_that_says_how_to_render_it() {
     let errors = tree(&[("Chart.yaml", "name: c"), ("templates/a.yaml", &service("a", 80))]).1.scan().errors;
     assert!(errors[0].contains("holds no Service") && errors[0].contains("helm template"), "{errors:?}");
 }
+
+fn overlays() -> (TempDir, Library) {
+    tree(&[
+        ("base/kustomization.yaml", "resources: [svc.yaml]"),
+        ("base/svc.yaml", &service("web", 80)),
+        ("tls/kustomization.yaml", "kind: Component\nnamePrefix: tls-"),
+        ("prod/kustomization.yaml", "resources: [../base]\npatches: [{path: patches/port.yaml}]"),
+        ("prod/patches/port.yaml", &service("web", 81)),
+        ("other.yaml", &service("other", 80)),
+    ])
+}
+
+#[test]
+fn only_the_kustomizations_that_get_deployed_are_advised_on() {
+    let skipped = overlays().1.scan().skipped;
+    assert!(matches!(&skipped[..], [note] if note.contains("/prod | driftwarden")), "{skipped:?}");
+}
+
+#[test]
+fn a_patch_that_looks_whole_is_refused_even_by_its_own_path() {
+    let (folder, _) = overlays();
+    for path in ["prod/patches/port.yaml", "prod/patches", "prod/kustomization.yaml"] {
+        let scan = Library::new(vec![folder.path().join(path)], "shop".to_owned()).scan();
+        assert!(scan.changes.is_empty() && scan.errors.len() == 1, "{path}: {:?}", scan.errors);
+    }
+}
+
+#[test]
+fn a_url_is_met_with_advice() {
+    let errors = Library::new(vec!["https://example.invalid/a.yaml".into()], "shop".to_owned()).scan().errors;
+    assert!(errors[0].contains("pipe it in"), "{errors:?}");
+}

@@ -6,26 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use serde_json::Value;
 use walkdir::WalkDir;
 
+use super::kustomization::{self, Kustomization};
 use crate::model::text::printable;
-
-const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-/// The members of a kustomization that leave its Services and HPAs as they are written.
-const HARMLESS: [&str; 11] = [
-    "apiVersion",
-    "kind",
-    "metadata",
-    "resources",
-    "bases",
-    "images",
-    "replicas",
-    "configMapGenerator",
-    "secretGenerator",
-    "generatorOptions",
-    "sortOptions",
-];
 
 /// Changes when a file's content may have. A pipe's never does, so it is read once.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -81,17 +65,23 @@ fn resolve(root: &Path) -> std::io::Result<PathBuf> {
     root.join("..data").canonicalize().or_else(|_| root.canonicalize())
 }
 
+pub fn shown(path: &Path) -> Arc<str> {
+    if path == Path::new("-") { "standard input".into() } else { printable(&path.to_string_lossy()).into() }
+}
+
 pub fn list(root: &Path) -> Result<Listing, String> {
-    let shown = |path: &Path| -> Arc<str> { printable(&path.to_string_lossy()).into() };
     let alone =
         |name, path, stamp| Listing { files: vec![Found { name, path, stamp, is_named: true }], ..Listing::default() };
     if root == Path::new("-") {
-        return Ok(alone("standard input".into(), None, Stamp::default()));
+        return Ok(alone(shown(root), None, Stamp::default()));
+    }
+    if root.starts_with("http:") || root.starts_with("https:") {
+        return Err("a URL is not fetched; pipe it in: `curl -fsSL URL | driftwarden check -f -`".to_owned());
     }
     let metadata = root.metadata().map_err(|error| error.to_string())?;
     if !metadata.is_dir() {
-        if root.file_name().is_some_and(|name| KUSTOMIZATIONS.iter().any(|known| name == *known)) {
-            return Err("render a kustomization first: `kustomize build DIR | driftwarden check -f -`".to_owned());
+        if let Some(folder) = root.canonicalize().ok().and_then(|file| kustomization::home_of(&file)) {
+            return Err(format!("it is only a part of a kustomization; {}", kustomization::advice(&shown(&folder))));
         }
         return Ok(alone(shown(root), Some(root.to_owned()), Stamp::of(&metadata)));
     }
@@ -124,8 +114,7 @@ pub fn list(root: &Path) -> Result<Listing, String> {
                     name(path)
                 ));
                 entries.skip_current_dir();
-            } else if let Some(kustomization) = Kustomization::in_folder(&real) {
-                listing.skipped.push(kustomization.advice(&name(path)));
+            } else if let Some(kustomization) = Kustomization::in_folder(&real, name(path)) {
                 kustomizations.insert(real, kustomization);
             }
         } else if let (true, Ok(metadata)) = (entry.file_type().is_file() && is_manifest(path), entry.metadata()) {
@@ -137,7 +126,9 @@ pub fn list(root: &Path) -> Result<Listing, String> {
             });
         }
     }
-    let inputs = transformed(&kustomizations);
+    listing.skipped.extend(kustomization::notes(&kustomizations));
+    let mut inputs = kustomization::transformed(&kustomizations);
+    inputs.extend(kustomization::patches_above(&target).flat_map(|(_, patches)| patches));
     if !inputs.is_empty() {
         let real = |found: &Found| found.path.as_ref().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
         listing.files.retain(|found| !real(found).ancestors().any(|path| inputs.contains(path)));
@@ -145,40 +136,4 @@ pub fn list(root: &Path) -> Result<Listing, String> {
     listing.skipped.sort();
     listing.folder = Some((root.to_owned(), target.clone()));
     Ok(listing)
-}
-
-struct Kustomization {
-    /// What it renders differs from the files that it reads.
-    transforms: bool,
-    inputs: Vec<PathBuf>,
-}
-
-impl Kustomization {
-    fn in_folder(folder: &Path) -> Option<Self> {
-        let file = KUSTOMIZATIONS.iter().map(|name| folder.join(name)).find(|file| file.is_file())?;
-        let parsed = crate::settings::read(&file).ok().and_then(|text| crate::decode::yaml::<Value>(&text).ok());
-        let members = parsed.as_ref().and_then(Value::as_object);
-        let transforms = members.is_none_or(|members| members.keys().any(|key| !HARMLESS.contains(&key.as_str())));
-        let items = members.into_iter().flat_map(|members| members.values()).filter_map(Value::as_array).flatten();
-        let paths = items.filter_map(|item| item.as_str().or_else(|| item["path"].as_str()));
-        Some(Self { transforms, inputs: paths.filter_map(|path| folder.join(path).canonicalize().ok()).collect() })
-    }
-
-    fn advice(&self, name: &str) -> String {
-        let what = if self.transforms { "skipped the kustomization" } else { "found the kustomization" };
-        format!("{what} {name}; render it: `kustomize build {name} | driftwarden check -f -`")
-    }
-}
-
-/// The folders and files whose objects reach the cluster only as some kustomization has changed them.
-fn transformed(kustomizations: &BTreeMap<PathBuf, Kustomization>) -> BTreeSet<&Path> {
-    let mut pending: Vec<_> =
-        kustomizations.iter().filter(|(_, k)| k.transforms).map(|(folder, _)| folder.as_path()).collect();
-    let mut reached = BTreeSet::new();
-    while let Some(path) = pending.pop() {
-        if reached.insert(path) {
-            pending.extend(kustomizations.get(path).into_iter().flat_map(|k| &k.inputs).map(PathBuf::as_path));
-        }
-    }
-    reached
 }

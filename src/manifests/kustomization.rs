@@ -1,0 +1,98 @@
+//! Tells from kustomization files which manifests do not reach the cluster as they are written.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::decode::Document;
+
+const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// The members of a kustomization that leave its Services and HPAs as they are written.
+const HARMLESS: [&str; 11] = [
+    "apiVersion",
+    "kind",
+    "metadata",
+    "resources",
+    "bases",
+    "images",
+    "replicas",
+    "configMapGenerator",
+    "secretGenerator",
+    "generatorOptions",
+    "sortOptions",
+];
+
+/// Every path here is canonical.
+pub struct Kustomization {
+    /// Its folder, as the user would write it.
+    name: Arc<str>,
+    /// What it renders differs from the files that it reads.
+    transforms: bool,
+    is_component: bool,
+    inputs: Vec<PathBuf>,
+    patches: Vec<PathBuf>,
+}
+
+impl Kustomization {
+    pub fn in_folder(folder: &Path, name: Arc<str>) -> Option<Self> {
+        let file = FILES.iter().map(|name| folder.join(name)).find(|file| file.is_file())?;
+        let text = crate::settings::read(&file).unwrap_or_default();
+        let parsed = Document { text: &text, line: 1 }.value().unwrap_or_default();
+        let members = || parsed.as_object().into_iter().flatten();
+        let paths = |prefix: &str| {
+            let lists = members().filter(|(key, _)| key.starts_with(prefix)).filter_map(|(_, list)| list.as_array());
+            let paths = lists.flatten().filter_map(|item| item.as_str().or_else(|| item["path"].as_str()));
+            paths.filter_map(|path| folder.join(path).canonicalize().ok()).collect()
+        };
+        let is_set = |value: &Value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty());
+        Some(Self {
+            name,
+            transforms: !parsed.is_object() || members().any(|(k, v)| is_set(v) && !HARMLESS.contains(&k.as_str())),
+            is_component: parsed["kind"] == "Component",
+            inputs: paths(""),
+            patches: paths("patches"),
+        })
+    }
+}
+
+pub fn advice(folder: &str) -> String {
+    format!("render it: `kustomize build {folder} | driftwarden check -f -`")
+}
+
+/// Advice on each kustomization that is deployed by itself, which a base or a component is not.
+pub fn notes(all: &BTreeMap<PathBuf, Kustomization>) -> Vec<String> {
+    let included: BTreeSet<_> = all.values().flat_map(|kustomization| &kustomization.inputs).collect();
+    let skipped = transformed(all);
+    let note = |(folder, Kustomization { name, inputs, .. }): (&PathBuf, &Kustomization)| {
+        let is_skipped = inputs.iter().chain([folder]).any(|path| path.ancestors().any(|path| skipped.contains(path)));
+        let what = if is_skipped { "skipped" } else { "read the plain files of" };
+        format!("{what} the kustomization {name}; {}", advice(name))
+    };
+    all.iter().filter(|(folder, k)| !k.is_component && !included.contains(folder)).map(note).collect()
+}
+
+/// The folders and files whose objects reach the cluster only as some kustomization has changed them.
+pub fn transformed(all: &BTreeMap<PathBuf, Kustomization>) -> BTreeSet<PathBuf> {
+    let mut pending: Vec<_> = all.iter().filter(|(_, k)| k.transforms).map(|(folder, _)| folder).collect();
+    let mut reached = BTreeSet::new();
+    while let Some(path) = pending.pop() {
+        if reached.insert(path.clone()) {
+            pending.extend(all.get(path).into_iter().flat_map(|k| &k.inputs));
+        }
+    }
+    reached
+}
+
+/// Each folder above `path` that has a kustomization, with its patches. A patch can look like a whole object.
+pub fn patches_above(path: &Path) -> impl Iterator<Item = (&Path, Vec<PathBuf>)> {
+    path.ancestors().skip(1).filter_map(|folder| Some((folder, Kustomization::in_folder(folder, "".into())?.patches)))
+}
+
+/// The folder to render, if `file` is a kustomization or one of its patches.
+pub fn home_of(file: &Path) -> Option<PathBuf> {
+    let is_itself = FILES.iter().any(|name| file.ends_with(name));
+    let home = patches_above(file).find(|(_, patches)| is_itself || patches.iter().any(|patch| patch == file));
+    home.map(|(folder, _)| folder.to_owned())
+}
