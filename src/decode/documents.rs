@@ -90,8 +90,7 @@ impl Document<'_> {
         let is_bare = after_marker.is_some_and(|after| after.is_empty() || after.starts_with('#'));
         let (text, line) = if is_bare { (rest, self.line + 1) } else { (self.text, self.line) };
         let text = text.trim_start_matches('\u{feff}');
-        let value = tree::from_json(text).map_or_else(|| tree::from_yaml(text), Ok);
-        value.map_err(|error| SyntaxError { line: line + error.line - 1, ..error })
+        tree::parse(text).map_err(|error| SyntaxError { line: line + error.line - 1, ..error })
     }
 
     /// The line of the stream on which `needle` first stands as a whole word, or the document starts.

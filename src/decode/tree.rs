@@ -23,31 +23,36 @@ const MAX_ALIAS_RATIO: usize = 2000;
 const VALUE_COST: usize = 48;
 const MAPPING_COST: usize = 640;
 
-pub fn from_yaml(text: &str) -> Result<Value, SyntaxError> {
-    let options = granit_parser::options! { emit_comments: false };
-    let mut builder = Builder {
-        parser: Parser::new_from_str_with_options(text, options),
-        anchors: BTreeMap::new(),
-        line: 1,
-        spent: 0,
-        alias_budget: MAX_ALIAS_BYTES.min(text.len().saturating_mul(MAX_ALIAS_RATIO)),
-    };
-    builder.document().map_err(|message| SyntaxError::new(builder.line, &message))
+pub fn parse(text: &str) -> Result<Value, SyntaxError> {
+    if text.trim_start().starts_with('{') {
+        if json_cost(text) > MAX_TREE_BYTES {
+            return Err(SyntaxError::new(1, &too_large()));
+        }
+        // Strict JSON means the same to both parsers, and this one is the faster.
+        if let Ok(mut value) = serde_json::from_str(text) {
+            round_whole_numbers(&mut value);
+            return Ok(value);
+        }
+    }
+    Builder::new(text).build()
 }
 
-/// A shortcut for text that is strict JSON and surely within the limits.
-pub fn from_json(text: &str) -> Option<Value> {
-    let cost = |byte| match byte {
-        b'{' => MAPPING_COST + VALUE_COST,
-        b'[' | b',' | b':' => VALUE_COST,
-        _ => 1,
-    };
-    if !text.trim_start().starts_with('{') || text.bytes().map(cost).sum::<usize>() > MAX_TREE_BYTES {
-        return None;
+/// What [`Builder`] would spend on JSON, told from its punctuation.
+fn json_cost(text: &str) -> usize {
+    let (mut in_string, mut is_escaped, mut previous, mut cost) = (false, false, 0, 0);
+    for byte in text.bytes() {
+        cost += match (previous, byte) {
+            _ if in_string => 1,
+            (b'{', b'}') => 0,
+            (b'{', _) => MAPPING_COST + VALUE_COST,
+            (b'[' | b',' | b':', _) => VALUE_COST,
+            _ => 0,
+        };
+        in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        previous = byte;
     }
-    let mut value = serde_json::from_str(text).ok()?;
-    round_whole_numbers(&mut value);
-    Some(value)
+    cost
 }
 
 fn round_whole_numbers(value: &mut Value) {
@@ -74,6 +79,20 @@ struct Anchor {
 }
 
 impl<'a> Builder<'a> {
+    fn new(text: &'a str) -> Self {
+        Self {
+            parser: Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false }),
+            anchors: BTreeMap::new(),
+            line: 1,
+            spent: 0,
+            alias_budget: MAX_ALIAS_BYTES.min(text.len().saturating_mul(MAX_ALIAS_RATIO)),
+        }
+    }
+
+    fn build(mut self) -> Result<Value, SyntaxError> {
+        self.document().map_err(|message| SyntaxError::new(self.line, &message))
+    }
+
     fn next(&mut self) -> Result<Event<'a>, String> {
         match self.parser.next().ok_or("the document ends too early")? {
             Ok((event, span)) => {
@@ -162,10 +181,7 @@ impl<'a> Builder<'a> {
 
     fn spend(&mut self, cost: usize) -> Result<(), String> {
         self.spent += cost;
-        if self.spent > MAX_TREE_BYTES {
-            return Err(format!("this document needs more than the limit of {} MiB; split it", MAX_TREE_BYTES >> 20));
-        }
-        Ok(())
+        if self.spent > MAX_TREE_BYTES { Err(too_large()) } else { Ok(()) }
     }
 
     fn copy(&mut self, cost: usize) -> Result<(), String> {
@@ -175,6 +191,10 @@ impl<'a> Builder<'a> {
         })?;
         Ok(())
     }
+}
+
+fn too_large() -> String {
+    format!("this document needs more memory than the limit of {} MiB; split it", MAX_TREE_BYTES >> 20)
 }
 
 fn too_deep() -> String {
@@ -259,9 +279,9 @@ mod tests {
             ("{on: a, 010: b, 1.10: c, 'y': d}", json!({"true": "a", "8": "b", "1.1": "c", "y": "d"})),
             ("{a: 1, <<: [{a: 2, b: 2}, {a: 3, c: 3}], b: 4}", json!({"a": 2, "b": 4, "c": 3})),
         ] {
-            assert_eq!(from_yaml(text), Ok(value), "{text}");
+            assert_eq!(parse(text), Ok(value), "{text}");
         }
-        assert_eq!(from_json(r#"{"a": [80.0, 0.5]}"#), Some(json!({"a": [80, 0.5]})));
+        assert_eq!(parse(r#"{"a": [80.0, 0.5]}"#), Ok(json!({"a": [80, 0.5]})));
     }
 
     #[test]
@@ -272,8 +292,16 @@ mod tests {
             (format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(40)), "aliases expand"),
             ("&a [*a]".to_owned(), "its own anchor"),
         ] {
-            assert!(from_yaml(&text).unwrap_err().message.contains(message), "{message}");
+            assert!(parse(&text).unwrap_err().message.contains(message), "{message}");
         }
+    }
+
+    #[test]
+    fn both_parsers_count_mappings_and_not_the_braces_in_text() {
+        let nearly_full = |text| Builder { spent: MAX_TREE_BYTES - 2 * MAPPING_COST, ..Builder::new(text) }.build();
+        let (light, heavy) = (r#"{"a": "{x\"{x{x"}"#, r#"{"a": {"b\\": {"c": 1}}}"#);
+        assert!(nearly_full(light).is_ok() && json_cost(light) < 2 * MAPPING_COST);
+        assert!(nearly_full(heavy).unwrap_err().message == too_large() && json_cost(heavy) > 3 * MAPPING_COST);
     }
 
     fn any_json() -> impl Strategy<Value = Value> {
@@ -294,8 +322,8 @@ mod tests {
         #[test]
         fn json_means_the_same_by_either_route(value in any_json()) {
             let value = json!({"a": value});
-            prop_assert_eq!(from_yaml(&format!("{value:#}")), Ok(value.clone()));
-            prop_assert_eq!(from_json(&value.to_string()), Some(value));
+            prop_assert_eq!(Builder::new(&format!("{value:#}")).build(), Ok(value.clone()));
+            prop_assert_eq!(parse(&value.to_string()), Ok(value));
         }
     }
 }
