@@ -1,0 +1,66 @@
+//! Careless clients of the daemon's own port cost it nothing lasting.
+
+use std::io::{ErrorKind, Read, Write};
+use std::net::TcpStream;
+use std::time::Duration;
+
+use crate::support::metrics::http_get;
+use crate::support::*;
+
+fn send(address: &str, bytes: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(address).unwrap();
+    stream.set_read_timeout(Some(Duration::from_secs(90))).unwrap();
+    // The daemon may hang up before it has all of it.
+    _ = stream.write_all(bytes.as_bytes());
+    stream
+}
+
+/// All that the daemon says before it closes the connection, which it must.
+#[track_caller]
+fn answer(mut stream: TcpStream) -> String {
+    let mut bytes = Vec::new();
+    if let Err(error) = stream.read_to_end(&mut bytes) {
+        assert_eq!(error.kind(), ErrorKind::ConnectionReset, "{error}");
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+#[test]
+fn a_request_that_is_too_large_or_not_ours_gets_its_status() {
+    let ns = Cluster::shared().namespace("requests");
+    let daemon = ns.daemon().start();
+    let padded = |bytes| format!("GET /healthz HTTP/1.0\r\nPadding: {}\r\n\r\n", "a".repeat(bytes));
+    for (request, status) in [
+        (padded(15 << 10), " 200 "),
+        (padded(40 << 10), " 431 "),
+        ("POST /metrics HTTP/1.0\r\nContent-Length: 99999999999\r\n\r\n".to_owned(), " 405 "),
+        ("GET /other HTTP/1.0\r\n\r\n".to_owned(), " 404 "),
+        ("not HTTP\r\n\r\n".to_owned(), " 400 "),
+    ] {
+        let answer = answer(send(&daemon.address(), &request));
+        assert!(answer.lines().next().is_some_and(|line| line.contains(status)), "{status} in {answer:?}");
+    }
+}
+
+#[test]
+fn slow_clients_are_bounded_and_then_dropped_while_auditing_goes_on() {
+    let ns = Cluster::shared().namespace("slow-clients");
+    let web = ns.deploy(&service("web"));
+    let daemon = ns.daemon().start();
+    let address = daemon.address();
+    let stalled = |_| send(&address, "GET /metrics HTTP/1.1\r\nHost:");
+
+    let mut clients: Vec<_> = (0..100).map(stalled).collect();
+    assert_eq!(daemon.get("/healthz").0, 200);
+    eventually("a connection past the limit to be closed", || {
+        clients.extend((0..30).map(stalled));
+        http_get(&address, "/healthz").is_err()
+    });
+    web.edit(of_type("NodePort"));
+    daemon.wait_for_trail("detected", "web");
+
+    for client in clients {
+        assert!(!answer(client).contains(" 200 "));
+    }
+    eventually("a free place", || http_get(&address, "/healthz").is_ok_and(|(status, _)| status == 200));
+}
