@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::fleet::{Fleets, objects};
-use crate::report::Table;
+use crate::report::{Table, progress};
 use crate::support::{Cluster, Namespace, Patch, Run, Value, repository};
 
 const TOOLS: [&str; 3] = ["`driftwarden check -f`", "`kubectl diff`", "`kubectl diff --server-side`"];
@@ -63,7 +63,10 @@ fn judge(cluster: &Cluster, binary: &Path, file: &Path) -> (bool, [i32; 3]) {
     let exit_code = |run: Run| {
         let output = run.arg("-f").arg(&declared).output();
         // kubectl also exits with 1 on some errors, and then prints no difference.
-        output.code.filter(|code| *code != 1 || !output.stdout.is_empty()).unwrap_or(2)
+        output.code.filter(|code| *code == 0 || (*code == 1 && !output.stdout.is_empty())).unwrap_or_else(|| {
+            progress(format!("cases: {}: {:.200}", ns.name, output.stderr.replace('\n', " ")));
+            2
+        })
     };
     (!case.drift.is_empty(), runs.map(exit_code))
 }
