@@ -20,6 +20,10 @@ demo:
 	@cargo build --locked
 	@scripts/demo.sh "$${CARGO_TARGET_DIR:-target}/debug/driftwarden"
 
+.PHONY: test-install
+test-install: tools
+	scripts/test-install.sh
+
 .PHONY: lint
 lint:
 	cargo fmt --check
