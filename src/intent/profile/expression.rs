@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use kube::core::cel::KubeCelExt;
 use kube::core::cel::cel::common::ast::{EntryExpr, Expr, operators};
@@ -12,8 +12,10 @@ use kube::core::cel::cel::parser::Parser;
 use kube::core::cel::cel::{self, Context, ExecutionError, IdedExpr};
 use serde::Deserialize;
 use serde_json::Value;
+use serde_saphyr::Spanned;
 
-use crate::model::text::{printable, shorten};
+use crate::decode::SyntaxError;
+use crate::model::text::{printable, shorten, suggestion};
 use crate::model::{Path, sha256};
 
 const MAX_LENGTH: usize = 2048;
@@ -34,17 +36,29 @@ const NAMESPACES: [&str; 6] = ["base64", "format", "ip", "math", "optional", "se
 pub struct Failure(pub String);
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[serde(from = "Spanned<String>")]
 pub struct Expression {
     source: String,
+    /// Within its document.
+    line: usize,
+    /// Parsing is slow, and most clusters need none of the built-in profiles.
+    compiled: OnceLock<Result<Compiled, String>>,
+}
+
+#[derive(Clone, Debug)]
+struct Compiled {
     tree: Arc<IdedExpr>,
     variables: Vec<String>,
 }
 
-impl TryFrom<String> for Expression {
-    type Error = String;
+impl From<Spanned<String>> for Expression {
+    fn from(Spanned { value, defined, .. }: Spanned<String>) -> Self {
+        Self { source: value, line: usize::try_from(defined.line()).unwrap_or(1), compiled: OnceLock::new() }
+    }
+}
 
-    fn try_from(source: String) -> Result<Self, String> {
+impl Compiled {
+    fn new(source: &str) -> Result<Self, String> {
         if source.len() > MAX_LENGTH {
             return Err(format!("an expression may be {MAX_LENGTH} bytes long; split it with `let`"));
         }
@@ -57,19 +71,31 @@ impl TryFrom<String> for Expression {
         {
             return Err(TOO_DEEP.to_owned());
         }
-        let parsed = catch_unwind(|| Parser::new().enable_optional_syntax(true).parse(&source));
+        let parsed = catch_unwind(|| Parser::new().enable_optional_syntax(true).parse(source));
         let mut tree = parsed.map_err(|_| "this is not CEL".to_owned())?.map_err(|errors| {
             format!("this is not CEL: {}", errors.errors.first().map_or("", |error| error.msg.as_str()))
         })?;
         let mut survey = Survey::default();
         survey.walk(&mut tree, 0)?;
-        Ok(Self { source, tree: Arc::new(tree), variables: survey.free })
+        Ok(Self { tree: Arc::new(tree), variables: survey.free })
     }
 }
 
 impl Expression {
-    pub fn variables(&self) -> impl Iterator<Item = &str> {
-        self.variables.iter().map(String::as_str)
+    fn compiled(&self) -> Result<&Compiled, &String> {
+        self.compiled.get_or_init(|| Compiled::new(&self.source)).as_ref()
+    }
+
+    /// Checks that it parses, keeps to the limits, and uses no variable but `names`.
+    pub fn check(&self, names: &[&str]) -> Result<(), SyntaxError> {
+        let fault = |message: &str| SyntaxError { line: self.line, message: printable(message).into_owned() };
+        let variables = &self.compiled().map_err(|message| fault(message))?.variables;
+        match variables.iter().find(|variable| !names.contains(&variable.as_str())) {
+            Some(name) => {
+                Err(fault(&format!("`{name}` is not defined here{}", suggestion(name, names.iter().copied()))))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn failure(&self, reason: impl std::fmt::Display) -> Failure {
@@ -180,8 +206,9 @@ impl Scope<'_> {
     }
 
     pub fn value(&self, expression: &Expression) -> Result<Value, Failure> {
+        let tree = &expression.compiled().map_err(|message| expression.failure(message))?.tree;
         // The interpreter panics on a few combinations of types, which must cost one object and not the process.
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.0.resolve(&expression.tree)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.0.resolve(tree)));
         let value = outcome.map_err(|_| expression.failure("it cannot be evaluated"))?;
         let value = value.map_err(|error| expression.failure(error))?;
         to_json(&value, &mut { MAX_VALUE_BYTES })

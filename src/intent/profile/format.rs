@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::expression::Expression;
-use crate::decode::{self, SyntaxError};
+use crate::decode::{self, Document, SyntaxError};
 use crate::kinds::{Kind, Node};
 use crate::model::{GroupKind, Path};
 
 const FORMAT: u32 = 1;
 
-const BUILT_IN: [&str; 5] = [
+pub(super) const BUILT_IN: [&str; 5] = [
     include_str!("../../../profiles/kubeblocks.yaml"),
     include_str!("../../../profiles/mattermost.yaml"),
     include_str!("../../../profiles/nginx-gateway-fabric.yaml"),
@@ -107,27 +107,29 @@ pub struct Child {
     pub prefer_observed: Option<Expression>,
 }
 
-/// The profiles that ship in the binary.
+/// The profiles that ship in the binary. A test checks them, so that no start has to.
 pub fn built_in() -> Result<Vec<Profile>, SyntaxError> {
-    Ok(BUILT_IN.into_iter().map(parse).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+    let files = BUILT_IN.into_iter().map(|text| read(text, |_, _| Ok(())));
+    Ok(files.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
 }
 
-/// Reads a file of profiles, one to a YAML document.
+/// Reads and checks a file of profiles, one to a YAML document.
 pub fn parse(text: &str) -> Result<Vec<Profile>, SyntaxError> {
-    let mut profiles = Vec::new();
-    for document in decode::split(text) {
-        let parsed = decode::yaml::<Option<Profile>>(document.text);
-        let Some(profile) = parsed.map_err(|e| SyntaxError { line: document.line + e.line - 1, ..e })? else {
-            continue;
-        };
-        profile.check().map_err(|(near, message)| SyntaxError { line: document.line_of(&near), message })?;
-        profiles.push(profile);
-    }
-    Ok(profiles)
+    read(text, Profile::check)
 }
 
-/// Text to find the line by, and what is wrong.
-type Fault = (String, String);
+fn read(text: &str, check: fn(&Profile, &str) -> Result<(), SyntaxError>) -> Result<Vec<Profile>, SyntaxError> {
+    let read_one = |text| {
+        let profile = decode::yaml::<Option<Profile>>(text)?;
+        profile.map(|profile| check(&profile, text).map(|()| profile)).transpose()
+    };
+    let in_file =
+        |document: Document<'_>, error: SyntaxError| SyntaxError { line: document.line + error.line - 1, ..error };
+    let documents = decode::split(text).into_iter();
+    documents
+        .filter_map(|document| read_one(document.text).map_err(|error| in_file(document, error)).transpose())
+        .collect()
+}
 
 impl Profile {
     /// Every kind that the profile reads.
@@ -138,12 +140,10 @@ impl Profile {
         std::iter::once(&self.owner).chain(gets)
     }
 
-    fn check(&self) -> Result<(), Fault> {
+    fn check(&self, text: &str) -> Result<(), SyntaxError> {
+        let fault = |near: &str, message| Err(SyntaxError { line: Document { text, line: 1 }.line_of(near), message });
         if self.format != FORMAT {
-            return Err((
-                "format".to_owned(),
-                format!("format {} is not known; this release reads {FORMAT}", self.format),
-            ));
+            return fault("format", format!("format {} is not known; this release reads {FORMAT}", self.format));
         }
         let mut outer = vec!["owner"];
         check_bindings(&self.bindings, &mut outer)?;
@@ -153,7 +153,7 @@ impl Profile {
             names.push("item");
             check_bindings(&child.bindings, &mut names)?;
             if child.name.is_some() == child.matches.is_some() {
-                return Err(("children".to_owned(), "each child has either `name` or `matches`".to_owned()));
+                return fault("children", "each child has either `name` or `matches`".to_owned());
             }
             check_names(&child.name, &names)?;
             names.push("name");
@@ -162,14 +162,14 @@ impl Profile {
             let is_unknown =
                 |path: &&Path| matches!(child.kind.node(path), Node::Opaque) || path.to_string() == "metadata";
             if let Some(path) = child.fields.keys().find(is_unknown) {
-                return Err((path.to_string(), format!("a {} has no field {path}", child.kind)));
+                return fault(&path.to_string(), format!("a {} has no field {path}", child.kind));
             }
         }
         Ok(())
     }
 }
 
-fn check_bindings<'a>(bindings: &'a [Binding], names: &mut Vec<&'a str>) -> Result<(), Fault> {
+fn check_bindings<'a>(bindings: &'a [Binding], names: &mut Vec<&'a str>) -> Result<(), SyntaxError> {
     for binding in bindings {
         match binding {
             Binding::Require(condition) => check_names([condition], names)?,
@@ -182,12 +182,6 @@ fn check_bindings<'a>(bindings: &'a [Binding], names: &mut Vec<&'a str>) -> Resu
     Ok(())
 }
 
-fn check_names<'a>(expressions: impl IntoIterator<Item = &'a Expression>, names: &[&str]) -> Result<(), Fault> {
-    match expressions.into_iter().flat_map(Expression::variables).find(|variable| !names.contains(variable)) {
-        Some(variable) => {
-            let hint = crate::model::text::suggestion(variable, names.iter().copied());
-            Err((variable.to_owned(), format!("`{variable}` is not defined here{hint}")))
-        }
-        None => Ok(()),
-    }
+fn check_names<'a>(expressions: impl IntoIterator<Item = &'a Expression>, names: &[&str]) -> Result<(), SyntaxError> {
+    expressions.into_iter().try_for_each(|expression| expression.check(names))
 }

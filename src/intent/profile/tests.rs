@@ -28,7 +28,10 @@ fn intent(child: &str, spec: &str) -> Result<Intent, Vec<Problem>> {
 }
 
 #[test]
-fn the_built_in_profiles_load() {
+fn the_built_in_profiles_pass_the_checks_that_a_users_must() {
+    for text in format::BUILT_IN {
+        assert_eq!(parse(text).err(), None);
+    }
     let names: std::collections::BTreeSet<_> = built_in().unwrap().into_iter().map(|profile| profile.name).collect();
     assert_eq!(names.len(), 5);
 }
@@ -112,7 +115,8 @@ proptest! {
 
     #[test]
     fn whatever_loads_gives_the_same_answer_twice(source in r#"(1|'a'|null|true|[-+*/%!?:.,<()\[\]{}]| in |size|\.map\(x,|x){1,9}"#) {
-        if let Ok(expression) = Expression::try_from(source) {
+        let expression: Expression = crate::decode::yaml(&json!(source).to_string()).unwrap();
+        if expression.check(&[]).is_ok() {
             prop_assert_eq!(Scope::new().value(&expression).ok(), Scope::new().value(&expression).ok());
         }
     }
