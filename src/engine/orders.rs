@@ -63,9 +63,14 @@ impl Order {
     pub fn unrestored(&self, result: &Object) -> Vec<Path> {
         let kind = self.key.kind;
         let declared = Declared { document: &self.intent, shape: &kind.shape(self.intent.clone()) };
-        let left = compare::drift(&declared, &Version::new(kind, result.clone()), &self.prefixes);
-        let paths = self.fields.iter().map(|field| &field.finding.path);
-        paths.filter(|path| left.iter().any(|difference| difference.path.overlaps(path))).cloned().collect()
+        let result = Version::new(kind, result.clone());
+        let left = compare::drift(&declared, &result, &self.prefixes);
+        // An undeclared value that admission has put straight back has no owner, and so is not among the differences.
+        let is_left = |Finding { path, actual, .. }: &&Finding| {
+            left.iter().any(|difference| difference.path.overlaps(path))
+                || (!path.is_missing() && kind.same(path, result.get(path), actual.as_ref()))
+        };
+        self.fields.iter().map(|field| &field.finding).filter(is_left).map(|finding| finding.path.clone()).collect()
     }
 }
 
