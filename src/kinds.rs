@@ -71,6 +71,11 @@ pub trait Rules: Sync {
         None
     }
 
+    /// Whether a value at `path` can bring implied values along.
+    fn brings_defaults(&self, _path: &Path) -> bool {
+        false
+    }
+
     /// Whether servers with a feature gate off drop this field silently.
     fn is_gated(&self, path: &Path) -> bool;
 

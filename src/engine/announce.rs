@@ -95,6 +95,8 @@ impl Engine {
                 (What::Blocked, findings, message)
             }
             (State::Held, Some(hold)) => {
+                let is_held = |finding: &Finding| decision.held.iter().any(|(path, _)| *path == finding.path);
+                let findings: Vec<_> = findings.into_iter().filter(is_held).collect();
                 let suspension = notes.memory.reverts.as_ref().zip(decision.due).filter(|_| hold == Hold::Suspended);
                 let detail = suspension.map(|(reverts, until)| {
                     format!(

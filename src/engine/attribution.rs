@@ -222,7 +222,8 @@ impl Attribution<'_> {
     pub fn absence(&self, intent: &Intent, presence: Presence) -> Sighting {
         let difference = Difference { path: Path::missing(), expected: Some("present".into()), actual: None };
         let mut finding = self.previous(&difference.path).cloned().unwrap_or_else(|| {
-            let was_seen = presence == Presence::Deleted;
+            // A deletion that was in order when it was judged is no edit once the intent wants the object again.
+            let was_seen = presence == Presence::Deleted && self.change.is_some();
             let is_fresh = if was_seen { self.witness != Witness::Restart } else { self.world.has_started };
             Finding {
                 cause: if was_seen { Cause::Edited } else { Cause::Unapplied },

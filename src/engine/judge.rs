@@ -14,7 +14,7 @@ use crate::config::Ignored;
 use crate::intent::helm::{ReleaseId, Revision};
 use crate::intent::{Intent, Problem};
 use crate::model::{Finding, Hold, Key, Mode, Object, Source};
-use crate::records::RecordKind;
+use crate::records::{Memory, RecordKind};
 use crate::revert::handback;
 
 /// All that one judgement found, for whoever acts on it next.
@@ -161,13 +161,12 @@ impl Engine {
             self.alarms.remove(&(earlier, key.clone()));
         }
 
-        let is_over = !is_present
-            && notes.drift.fields.is_empty()
-            && !verdict.intent().is_some_and(|intent| intent.must_exist)
-            && !(tracked.presence == Presence::Deleted && notes.drift.may_return(*now));
+        let may_return = tracked.presence == Presence::Deleted && notes.drift.may_return(*now);
+        let is_awaited = may_return || verdict.intent().is_some_and(|intent| intent.must_exist);
+        let is_over = !is_present && !is_awaited && notes.drift.fields.is_empty();
         let is_learned = matches!(tracked.source, Some(Source::Baseline | Source::Profile));
         let is_fragile = key.kind.is_fragile(&verdict.good.as_ref().unwrap_or(live).shape["spec"]);
-        let is_worth_keeping = is_learned || is_fragile || notes.memory != crate::records::Memory::default();
+        let is_worth_keeping = is_learned || is_fragile || notes.memory != Memory::default();
         let is_kept =
             tracked.source.is_some() && tracked.presence != Presence::NeverSeen && is_worth_keeping && !is_over;
         // Switching a namespace off writes nothing and loses nothing.

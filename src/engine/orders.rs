@@ -99,10 +99,12 @@ impl Engine {
         let earlier =
             good.as_ref().or(is_missing.then_some(live)).map(|version| &version.object.metadata.managed_fields);
         let authors = assessment.baseline.as_ref().map(|baseline| baseline.authors.clone());
+        let is_spoken_of = |field: &&Field| !self.is_leading || field.silent_until.is_none();
         Some(Order {
             key: key.clone(),
             heirs: Heirs { earlier: earlier.cloned().unwrap_or_default(), authors: authors.unwrap_or_default() },
-            is_partial: !is_missing && fields.len() < notes.drift.fields.len(),
+            is_partial: !is_missing
+                && notes.drift.fields.iter().filter(is_spoken_of).any(|field| !fields.contains(field)),
             drift_id: notes.drift.id.clone(),
             intent: verdict.intent().map(|intent| intent.document.clone()).unwrap_or_default(),
             prefixes: self.world.config.audit.annotation_prefixes.clone(),

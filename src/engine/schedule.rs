@@ -115,7 +115,9 @@ impl Engine {
             return Vec::new();
         }
 
-        let decision = self.decide(verdict, tracked, notes, Initiative::Automatic);
+        let mut decision = self.decide(verdict, tracked, notes, Initiative::Automatic);
+        // A field that is still silent must not speak through its hold.
+        decision.held.retain(|(path, _)| notes.drift.announced().any(|field| field.finding.path == *path));
         let has_failed = notes.attempt.failures > 0 && !decision.fields.is_empty();
         notes.drift.hold = decision.hold().or(has_failed.then_some(Hold::Failed));
         let is_due = !decision.fields.is_empty() && decision.due.is_some_and(|due| due <= *now);

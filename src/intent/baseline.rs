@@ -101,8 +101,15 @@ impl Baseline {
         if author_moved {
             self.recent.last_write = live.object.revision();
         }
-        let apart = compare::differences(live.kind, &self.document.get(), &live.shape).into_iter().map(|d| d.path);
-        adopted.extend(apart.filter(|path| change.claimant(path).is_some_and(|entry| self.is_author(&entry.manager))));
+        let apart = compare::differences(live.kind, &self.document.get(), &live.shape)
+            .into_iter()
+            .map(|d| d.path)
+            .collect::<Vec<_>>();
+        // A return to the baseline, such as our own revert, needs no explaining and must not use up an owner's change.
+        self.recent.untraced.retain(|(path, ..)| apart.iter().any(|other| other.overlaps(path)));
+        adopted.extend(
+            apart.into_iter().filter(|path| change.claimant(path).is_some_and(|entry| self.is_author(&entry.manager))),
+        );
         let is_settled = |path: &&Path| {
             live.get(path).is_none() || live.owners(path).iter().any(|entry| self.is_author(&entry.manager))
         };
@@ -222,8 +229,8 @@ fn foreign_fields(live: &Version, is_foreign: &dyn Fn(&Entry) -> bool, prefixes:
             None => found.push((path, foreigner)),
         }
     }
-    // A default that came along with the same manager's other change is that change's side effect.
-    implied.retain(|(_, entry)| !found.iter().any(|(_, other)| other.is(entry)));
+    // A default that came along with the same manager's change of what it depends on is a side effect.
+    implied.retain(|(_, entry)| !found.iter().any(|(path, other)| other.is(entry) && live.kind.brings_defaults(path)));
     let mut paths: Vec<_> = found.into_iter().chain(implied).map(|(path, _)| path).collect();
     paths.sort();
     paths

@@ -221,6 +221,10 @@ impl Rules for Service {
         (default(spec).as_ref() == spec.get(field)).then_some(Incidental::Implied)
     }
 
+    fn brings_defaults(&self, path: &Path) -> bool {
+        matches!(path.spec_field(), Some("type" | "externalIPs" | "sessionAffinity"))
+    }
+
     fn is_gated(&self, path: &Path) -> bool {
         path.text(1) == "trafficDistribution"
     }
