@@ -91,6 +91,46 @@ fn a_removal_is_the_authors_only_if_its_owner_changed_first() {
 }
 
 #[test]
+fn a_revert_between_an_owners_change_and_the_removal_does_not_hide_the_link() {
+    let ns = namespace("revert-between");
+    let web = widget_child(&ns, with(service("web"), ports(&[("http", 80), ("admin", 81)])));
+    let daemon = ns.daemon().start();
+    web.edit(json!({"spec": {"externalIPs": ["192.0.2.1"]}}));
+    wait_for_field(&ns.drift("svc-web"), "/spec/state", "open");
+    ns.object("example.com/v1", "Widget", "web").edit(json!({"spec": {"admin": false}}));
+    ns.driftwarden(&["revert", "svc/web"]).succeeds();
+    web.merge(WIDGETS, ports(&[("http", 80)]));
+    web.edit(of_type("NodePort"));
+    eventually_eq("the drift", "spec.type", || check(&ns).paths("svc/web").join(","));
+    daemon.wait_for_metric("drifted", &[("field", "spec.type")], 1.0);
+    assert_eq!(trail_of(&daemon, "detected", "web", "fields"), ["spec.externalIPs", "spec.type"]);
+}
+
+#[test]
+fn at_first_sight_a_default_is_a_side_effect_only_of_the_field_that_it_depends_on() {
+    let ns = namespace("side-effect");
+    let local = json!({"spec": {"type": "NodePort", "externalTrafficPolicy": "Local"}});
+    let both = json!({"spec": {"externalTrafficPolicy": "Cluster", "publishNotReadyAddresses": true}});
+    widget_child(&ns, with(service("two-edits"), local)).edit(both);
+    widget_child(&ns, service("one-edit")).edit(of_type("LoadBalancer"));
+    let verdicts = check(&ns);
+    assert_eq!(verdicts.paths("svc/two-edits"), ["spec.externalTrafficPolicy", "spec.publishNotReadyAddresses"]);
+    assert_eq!(verdicts.paths("svc/one-edit"), ["spec.type"]);
+}
+
+#[test]
+fn kubectl_apply_on_a_controllers_child_is_not_new_intent() {
+    let ns = namespace("applied-by-hand");
+    ns.set_mode("revert");
+    let web = widget_child(&ns, service("web"));
+    let daemon = ns.daemon().start();
+    ns.kubectl_apply(&with(service("web"), of_type("NodePort"))).succeeds();
+    assert_has(&daemon.wait_for_trail("reverted", "web"), json!({"fields": "spec.type", "source": "baseline"}));
+    assert_eq!(web.field("/spec/type"), "ClusterIP");
+    wait_until_in_sync(&ns, "svc/web");
+}
+
+#[test]
 fn a_removal_by_apply_is_the_authors_because_its_entry_moves() {
     let ns = namespace("applied-removal");
     let web = ns.apply("kustomize-controller", &with(service("web"), ports(&[("http", 80), ("admin", 81)])));

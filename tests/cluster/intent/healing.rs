@@ -77,6 +77,19 @@ fn an_owners_change_and_the_operators_update_are_no_drift_in_either_order() {
 }
 
 #[test]
+fn a_change_that_is_still_settling_does_not_colour_the_revert_of_an_edit() {
+    let ns = namespace("settling");
+    ns.set_mode("revert");
+    Example::create(&ns, "nifikop");
+    let (ingest, daemon) = (ns.service("flow-ingest"), ns.daemon().config("audit.settle = '1h'").start());
+    ingest.update("manager", |service| service["spec"]["ports"][0]["port"] = json!(81));
+    ingest.edit(json!({"spec": {"externalIPs": ["192.0.2.1"]}}));
+    daemon.wait_for_metric("reverts_total", &[], 1.0);
+    assert_eq!(daemon.metrics().label_values("reverts_total", &[], "result"), ["reverted"]);
+    assert_eq!(daemon.trail("held", "flow-ingest"), [Value::Null; 0]);
+}
+
+#[test]
 fn an_owners_change_that_is_not_followed_is_unapplied_and_never_rolled_out() {
     let ns = namespace("unapplied");
     ns.set_mode("revert");

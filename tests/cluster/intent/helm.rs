@@ -37,7 +37,7 @@ fn life_of_a_release(major: u8) {
     assert_has(&verdicts.objects["svc/shop"], json!({"source": "helm", "status": "in-sync"}));
     assert_has(finding(&verdicts, "hpa/shop", "spec.maxReplicas"), json!({"source": "helm", "expected": 6}));
 
-    let daemon = ns.daemon().env("RUST_LOG", "driftwarden=trace").start();
+    let daemon = ns.daemon().env("RUST_LOG", "trace").start();
     daemon.wait_for_trail("reverted", "shop");
     assert_eq!(scaler.field("/spec/maxReplicas"), 6);
     release.deploy("type=NodePort,metrics=true,maxReplicas=7");

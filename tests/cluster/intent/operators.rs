@@ -10,12 +10,19 @@ pub const WIDGETS: &str = "widget-operator";
 pub const STACKABLE: &str = "listeners.stackable.tech/listeners.stackable.tech_listener";
 /// Holds NGINX Gateway Fabric's class-level settings, for every test.
 const GATEWAY_HOME: &str = "nginx-gateway";
+const KUBEBLOCKS_KINDS: [&str; 4] = ["Cluster", "Component", "ComponentDefinition", "ClusterDefinition"];
 const CLUSTER_SCOPED: [&str; 4] = ["ComponentDefinition", "ClusterDefinition", "GatewayClass", "ListenerClass"];
 
 pub fn install(cluster: &Cluster, api_version: &str, kinds: &[&str]) {
     for kind in kinds {
         let scope = if CLUSTER_SCOPED.contains(kind) { "Cluster" } else { "Namespaced" };
-        cluster.install_crd(&schemaless_crd(api_version, kind, scope));
+        let mut crd = schemaless_crd(api_version, kind, scope);
+        // KubeBlocks 1.x still serves the version that 0.9 wrote.
+        if api_version == "apps.kubeblocks.io/v1" {
+            let older = with(crd["spec"]["versions"][0].clone(), json!({"name": "v1alpha1", "storage": false}));
+            crd["spec"]["versions"].as_array_mut().unwrap().push(older);
+        }
+        cluster.install_crd(&crd);
     }
 }
 
@@ -24,7 +31,7 @@ pub fn install(cluster: &Cluster, api_version: &str, kinds: &[&str]) {
 pub fn namespace(prefix: &str) -> Namespace {
     static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
         let cluster = Cluster::private(&[]);
-        install(&cluster, "apps.kubeblocks.io/v1", &["Cluster", "Component", "ComponentDefinition"]);
+        install(&cluster, "apps.kubeblocks.io/v1", &KUBEBLOCKS_KINDS);
         install(&cluster, "workloads.kubeblocks.io/v1", &["InstanceSet"]);
         install(&cluster, "nifi.konpyutaika.com/v1", &["NifiCluster"]);
         install(&cluster, "installation.mattermost.com/v1beta1", &["Mattermost"]);
@@ -42,8 +49,7 @@ pub fn namespace(prefix: &str) -> Namespace {
 pub fn legacy_namespace(prefix: &str) -> Namespace {
     static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
         let cluster = Cluster::private(&[]);
-        let kinds = ["Cluster", "Component", "ComponentDefinition", "ClusterDefinition"];
-        install(&cluster, "apps.kubeblocks.io/v1alpha1", &kinds);
+        install(&cluster, "apps.kubeblocks.io/v1alpha1", &KUBEBLOCKS_KINDS);
         cluster
     });
     CLUSTER.namespace(prefix)

@@ -57,6 +57,8 @@ macro_rules! examples {
 examples! {
     kubeblocks_0_9: legacy_namespace, "kubeblocks-0.9";
     kubeblocks_0_9_through_a_cluster_definition: legacy_namespace, "kubeblocks-0.9-legacy";
+    kubeblocks_0_9_under_the_crds_of_1: namespace, "kubeblocks-0.9";
+    kubeblocks_0_9_through_a_cluster_definition_under_the_crds_of_1: namespace, "kubeblocks-0.9-legacy";
     kubeblocks_1: namespace, "kubeblocks-1";
     kubeblocks_1_per_pod_cluster_and_instance_set: namespace, "kubeblocks-1-variants";
     mattermost: namespace, "mattermost";
@@ -152,6 +154,17 @@ fn an_owner_that_cannot_be_read_falls_through_and_explain_says_so() {
         "the profile nifikop is skipped",
         "forbidden",
     ]);
+}
+
+#[test]
+fn where_the_owners_crd_is_absent_the_operators_last_applied_knows_the_value() {
+    let ns = legacy_namespace("object-matcher");
+    let text = std::fs::read_to_string(repository("tests/operators/nifikop.yaml")).unwrap();
+    let ingest = ns.create("manager", fixtures::parse_yaml(&text).last().unwrap());
+    edit_port(&ingest, 0, "protocol", "UDP");
+    let verdicts = check(&ns);
+    assert_eq!(verdicts.paths("svc/flow-ingest"), ["spec.ports[http].protocol"]);
+    assert_has(&verdicts.fields("svc/flow-ingest")[0], json!({"source": "annotation", "expected": "TCP"}));
 }
 
 #[test]
