@@ -166,9 +166,7 @@ fn an_object_that_moved_from_kubectl_follows_its_new_deployer() {
         let web = ns.deploy(&service(deployer));
         ns.apply(deployer, &service(deployer));
         ns.apply(deployer, &with(service(deployer), of_type("NodePort")));
-        assert_nothing_was_drift(&ns, &daemon, &web);
-        web.edit(of_type("LoadBalancer"));
-        wait_for_field(&web, "/spec/type", "NodePort");
+        assert_node_port_is_the_intent(&ns, &daemon, &web);
     }
     assert_eq!(check(&ns).report["coverage"]["by_source"], json!({"baseline": 2}));
 }

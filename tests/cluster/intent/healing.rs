@@ -77,6 +77,22 @@ fn an_owners_change_and_the_operators_update_are_no_drift_in_either_order() {
 }
 
 #[test]
+fn a_child_that_is_wanted_again_after_scale_in_is_the_operators_to_create() {
+    let ns = namespace("scale-in");
+    ns.set_mode("revert");
+    Example::create(&ns, "nifikop-variants");
+    let daemon = ns.daemon().config("audit.settle = '500ms'").start();
+    let owner = ns.object("nifi.konpyutaika.com/v1", "NifiCluster", "etl");
+    owner.edit(json!({"spec": {"nodes": [{"id": 0}]}}));
+    daemon.wait_for_metric("objects", &[("source", "profile")], 3.0);
+    ns.service("etl-7-node").delete();
+    daemon.wait_for_metric("objects", &[], 3.0);
+    owner.edit(json!({"spec": {"nodes": [{"id": 0}, {"id": 7}]}}));
+    daemon.wait_for_state("etl-7-node", "unapplied");
+    assert_eq!(ns.service("etl-7-node").try_get(), None);
+}
+
+#[test]
 fn a_change_that_is_still_settling_does_not_colour_the_revert_of_an_edit() {
     let ns = namespace("settling");
     ns.set_mode("revert");

@@ -81,9 +81,7 @@ fn an_object_that_moved_to_argo_cd_or_flux_leaves_its_release_behind() {
     for (major, deployer) in [(3, "argocd-controller"), (4, "kustomize-controller")] {
         Release { ns: &ns, major, name: deployer }.deploy("maxReplicas=0");
         let web = ns.apply(deployer, &with(service(deployer), of_type("NodePort")));
-        assert_nothing_was_drift(&ns, &daemon, &web);
-        web.edit(of_type("LoadBalancer"));
-        wait_for_field(&web, "/spec/type", "NodePort");
+        assert_node_port_is_the_intent(&ns, &daemon, &web);
     }
     assert_eq!(check(&ns).report["coverage"]["by_source"], json!({"baseline": 2}));
 }

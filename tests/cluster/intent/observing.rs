@@ -44,6 +44,14 @@ pub fn assert_nothing_was_drift(ns: &Namespace, daemon: &Daemon, service: &Objec
     wait_until_in_sync(ns, &format!("svc/{name}"));
 }
 
+/// The Service's new deployer has made it a NodePort one. That is no drift, and is what an edit is reverted to.
+#[track_caller]
+pub fn assert_node_port_is_the_intent(ns: &Namespace, daemon: &Daemon, service: &Object) {
+    assert_nothing_was_drift(ns, daemon, service);
+    service.edit(of_type("LoadBalancer"));
+    wait_for_field(service, "/spec/type", "NodePort");
+}
+
 /// `check` reads the daemon's records, which may be a moment behind.
 #[track_caller]
 pub fn wait_until_in_sync(ns: &Namespace, object: &str) {

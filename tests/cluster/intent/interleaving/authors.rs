@@ -148,11 +148,11 @@ fn nifikop(ns: &Namespace) -> Author<'_> {
             let child = with(service(name), json!({"spec": {"selector": selector, "ports": wish.ports()}}));
             put(ns, "manager", &owned_by(owner, child));
         };
-        write("flow", None);
         for id in 0..4 {
             let name = format!("flow-{id}-node");
             if id < wish.replicas { write(&name, Some(id.to_string())) } else { remove(&ns.service(&name)) }
         }
+        write("flow", None);
     })
 }
 
