@@ -127,6 +127,16 @@ fn an_override_that_cannot_be_evaluated_leaves_its_fields_unknown() {
 }
 
 #[test]
+fn a_gateways_service_is_known_except_for_its_selector() {
+    let ns = namespace("gateway-selector");
+    Example::create(&ns, "nginx-gateway-fabric");
+    ns.service("edge-nginx").edit(json!({"spec": {"publishNotReadyAddresses": true, "selector": {"debug": "true"}}}));
+    let verdicts = check(&ns);
+    assert_has(finding(&verdicts, "svc/edge-nginx", "spec.publishNotReadyAddresses"), json!({"expected_known": true}));
+    assert_has(finding(&verdicts, "svc/edge-nginx", "spec.selector"), json!({"expected_known": false}));
+}
+
+#[test]
 fn another_implementations_gateway_is_left_to_the_baseline() {
     let ns = namespace("other-gateway");
     Example::create_with(&ns, "nginx-gateway-fabric", |document| match document["kind"].as_str() {
