@@ -10,6 +10,7 @@ mod cases;
 mod check;
 mod demo;
 mod deploy;
+mod faults;
 mod files;
 mod ignoring;
 mod intent;

@@ -1,0 +1,20 @@
+//! Reverting while things go wrong: what is held and why, and what stays true through each fault.
+
+mod admission;
+mod owner;
+mod proxy;
+mod release;
+mod scene;
+
+mod deletion;
+mod fights;
+mod flood;
+mod handback;
+mod holds;
+mod leadership;
+mod legitimate;
+mod outages;
+mod pauses;
+mod permissions;
+mod refusals;
+mod tenants;
