@@ -235,7 +235,9 @@ impl Rules for Service {
         let stays = dependent(field).is_some_and(|d| (d.applies)(intent) && (d.applies)(live));
         match field {
             "clusterIP" | "clusterIPs" if stays => Some("a cluster IP, or its absence, is fixed at creation"),
-            "ipFamilies" if stays && intent[field][0] != live[field][0] => Some("the first IP family cannot change"),
+            "ipFamilies" if stays && !is_headless(live) && intent[field][0] != live[field][0] => {
+                Some("the first IP family cannot change")
+            }
             "loadBalancerClass" if stays => Some("a load balancer's class cannot change"),
             "healthCheckNodePort" if stays => Some("a health check node port cannot change while it is in use"),
             "type" if is_headless(live) && has_node_ports(intent) => Some("a headless Service cannot get node ports"),
