@@ -172,9 +172,12 @@ impl Attribution<'_> {
 
     /// Whether a version had the expected value at `path`, apart from what the server allocated.
     fn agreed(&self, version: &Version, path: &Path) -> bool {
-        let is_allocated = |Difference { path, expected, .. }: &Difference| {
-            let incidental = path.spec_field().and_then(|_| version.kind.incidental(path, &version.shape["spec"]));
-            expected.is_none() && incidental == Some(Incidental::Allocated)
+        let (intended, stored) = (&self.assessment.shape["spec"], &version.shape["spec"]);
+        let is_allocated = |difference: &Difference| {
+            difference.path.spec_field().is_some()
+                && difference.actual.is_some()
+                && version.kind.incidental(&difference.path, stored) == Some(Incidental::Allocated)
+                && version.kind.excuses(difference, intended, stored)
         };
         let differences = compare::differences(version.kind, &self.assessment.shape, &version.shape);
         let same = version.kind.same(path, version.get(path), version.kind.get(&self.assessment.shape, path));
