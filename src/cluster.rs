@@ -4,6 +4,7 @@ mod api;
 pub mod events;
 pub mod feed;
 pub mod lease;
+mod page;
 mod resource;
 pub mod writer;
 

@@ -40,7 +40,7 @@ use self::world::World;
 use crate::config::Config;
 use crate::intent::manifest::Manifest;
 use crate::intent::profile::Profile;
-use crate::model::{Key, Object};
+use crate::model::{Key, Object, Packed};
 use crate::records::RecordKind;
 
 pub enum Input {
@@ -69,7 +69,8 @@ pub enum Purpose {
 
 pub struct Engine {
     world: World,
-    objects: BTreeMap<Key, Tracked>,
+    /// Boxed, because the nodes of a map that is filled in order stay half empty.
+    objects: BTreeMap<Key, Box<Tracked>>,
     /// Objects that cannot be judged until some feed has been listed.
     waiting: BTreeSet<Key>,
     /// When to judge an object again although nothing has happened to it.
@@ -105,7 +106,7 @@ impl Engine {
             Input::Manifests(changes) => {
                 for (key, manifest) in changes {
                     if self.world.feeds.covers(&key) && self.world.manifests.replace(&key, manifest) {
-                        self.expect(&key, |_| {}, now);
+                        self.expect(&key, None, now);
                     }
                 }
             }
@@ -159,12 +160,12 @@ impl Engine {
         self.world.feeds.unreadiness()
     }
 
-    /// Judges an object that some source declares, whether or not it has been seen. `mark` ties it to that source.
-    fn expect(&mut self, key: &Key, mark: impl FnOnce(&mut Object), now: Timestamp) {
+    /// Judges an object that some source declares, whether or not it has been seen. `marks` tie it to that source.
+    fn expect(&mut self, key: &Key, marks: Option<&Object>, now: Timestamp) {
         if self.world.feeds.covers(key) {
             let tracked = self.objects.entry(key.clone()).or_default();
-            if tracked.presence == Presence::NeverSeen {
-                tracked.stand_in(key, mark);
+            if let Some(marks) = marks.filter(|_| tracked.presence == Presence::NeverSeen) {
+                tracked.last = Some(Packed::new(marks));
             }
             self.judge(key, None, now);
         }

@@ -27,6 +27,8 @@ struct File {
 struct Root {
     path: PathBuf,
     files: BTreeMap<Arc<str>, File>,
+    /// Of the listing that `files` is from.
+    digest: Option<u64>,
     error: Option<Arc<str>>,
 }
 
@@ -50,7 +52,8 @@ pub struct Library {
 impl Library {
     /// `namespace` is for the manifests that name none.
     pub fn new(paths: Vec<PathBuf>, namespace: String) -> Self {
-        let roots = paths.into_iter().map(|path| Root { path, files: BTreeMap::new(), error: None }).collect();
+        let roots =
+            paths.into_iter().map(|path| Root { path, files: BTreeMap::new(), digest: None, error: None }).collect();
         Self { roots, namespace, conflicts: BTreeMap::new() }
     }
 
@@ -95,6 +98,10 @@ fn is_equivalent(key: &Key, a: &Manifest, b: &Manifest) -> bool {
 
 impl Root {
     fn scan(&mut self, namespace: &str, touched: &mut BTreeSet<Key>, skipped: &mut Vec<String>) {
+        if self.digest.is_some() && self.digest == walk::glance(&self.path) {
+            return;
+        }
+        self.digest = None;
         let error = self.refresh(namespace, touched, skipped).err();
         let error = error.map(|reason| format!("{}: {reason}", walk::shown(&self.path)).into());
         if error != self.error {
@@ -117,6 +124,7 @@ impl Root {
             // What was read may be half of the old tree and half of nothing. The next pass reads the new one.
             return if self.files.is_empty() { Err("it was replaced while being read".to_owned()) } else { Ok(()) };
         }
+        self.digest = listing.digest;
         let hints: Vec<_> =
             contents.iter().flatten().flat_map(|content| &content.skipped).chain(&listing.skipped).cloned().collect();
         let is_empty = |content: &Result<Content, _>| content.as_ref().is_ok_and(|content| content.objects.is_empty());

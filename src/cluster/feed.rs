@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc::Sender;
 
 use super::api::{JSON, within};
+use super::page::Page;
 use super::resource::escape;
 use super::{Api, Error, Resource};
 use crate::engine::{FeedEvent, Health, Input, Topic, Wanted};
@@ -30,13 +31,6 @@ struct Position {
     resource_version: String,
     #[serde(rename = "continue")]
     next_page: String,
-}
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: Position,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -126,9 +120,8 @@ impl Feed {
     }
 
     async fn fetch(&self, url: &str) -> Result<Bytes, Error> {
-        let accept = if self.wanted.is_slim { METADATA_LIST } else { JSON };
         within(self.patience(), async {
-            self.api.open(Method::GET, url, accept, None).await?.collect_bytes().await.map_err(|e| Error::transport(&e))
+            self.api.open(Method::GET, url, JSON, None).await?.collect_bytes().await.map_err(|e| Error::transport(&e))
         })
         .await
     }
@@ -171,26 +164,30 @@ impl Feed {
         Ok(list.metadata.resource_version)
     }
 
-    /// Hands over each page while the next is on its way, so that no more than two are ever in memory.
+    /// Hands over each item as it arrives, and returns the list's resource version.
     async fn list_pages(&self) -> Result<String, Error> {
-        // A release can take a megabyte.
-        let limit = if self.wanted.id.topic == Topic::Releases { 50 } else { 500 };
-        let url = format!("{}limit={limit}", self.url);
-        let mut body = self.fetch(&url).await?;
+        // Pages are for the server's memory, not ours, and a release can take a megabyte.
+        let limit = if self.wanted.id.topic == Topic::Releases { 200 } else { 2000 };
+        let accept = if self.wanted.is_slim { METADATA_LIST } else { JSON };
+        let mut position = Position::default();
         loop {
-            let page: Page<'_> = serde_json::from_slice(&body).map_err(|error| Error::transport(&error))?;
-            let Position { resource_version, next_page } = page.metadata;
-            let deliver = async {
-                for item in page.items.into_iter().flatten() {
-                    self.send(FeedEvent::Put(item.get().into())).await;
+            let resume = if position.next_page.is_empty() { "" } else { "&continue=" };
+            let url = format!("{}limit={limit}{resume}{}", self.url, escape(&position.next_page));
+            let mut body = within(self.patience(), self.api.open(Method::GET, &url, accept, None)).await?;
+            let mut page = Page::default();
+            while let Some(frame) = within(self.patience(), async { Ok(body.frame().await) }).await? {
+                let data = frame.map_err(|error| Error::transport(&error))?.into_data().unwrap_or_default();
+                for item in page.read(&data) {
+                    self.send(FeedEvent::Put(item)).await;
                 }
-            };
-            if next_page.is_empty() {
-                deliver.await;
-                return Ok(resource_version);
             }
-            let next = format!("{url}&continue={}", escape(&next_page));
-            body = tokio::join!(self.fetch(&next), deliver).0?;
+            // A list that was cut short has no whole envelope, and so is never taken for complete.
+            let envelope: Positioned =
+                serde_json::from_slice(&page.envelope).map_err(|error| Error::transport(&error))?;
+            position = envelope.metadata;
+            if position.next_page.is_empty() {
+                return Ok(position.resource_version);
+            }
         }
     }
 

@@ -49,6 +49,7 @@ impl Engine {
         let any_stale = world.feeds.iter().any(|(_, feed)| feed.is_stale());
 
         for (key, tracked) in &self.objects {
+            gauges.unsaved_records += tracked.slots.iter().filter(|slot| slot.is_writing).count();
             let is_present = tracked.presence == Presence::Present;
             if is_present && tracked.is_judged {
                 *gauges.objects.entry((&key.namespace, key.kind, tracked.source)).or_default() += 1;

@@ -165,10 +165,11 @@ impl Engine {
             Some(revision) => releases.insert(revision),
             None => releases.remove(id, number),
         }
+        let marks = id.marks();
         for key in keys {
             // A release speaks for another namespace only through an object there that names it.
             if key.namespace == id.namespace {
-                self.expect(&key, |object| id.mark(object), now);
+                self.expect(&key, Some(&marks), now);
             } else {
                 self.judge(&key, None, now);
             }
@@ -211,8 +212,8 @@ impl Engine {
         }
     }
 
-    fn profiled_owners(&self) -> BTreeSet<Reference> {
-        let mut owners = BTreeSet::new();
+    fn profiled_owners(&self) -> Vec<Reference> {
+        let mut owners = Vec::new();
         for (id, _) in self.world.feeds.iter() {
             if let Topic::Related(kind) = &id.topic
                 && self.world.profiles.iter().any(|profile| profile.owner.is(kind))
@@ -246,8 +247,10 @@ impl Engine {
             controller: Some(true),
             block_owner_deletion: None,
         };
+        let mut marks = Object::default();
+        marks.metadata.owner_references.push(controller);
         for key in children {
-            self.expect(&key, |object| object.metadata.owner_references = vec![controller.clone()], now);
+            self.expect(&key, Some(&marks), now);
         }
     }
 

@@ -49,7 +49,7 @@ impl Engine {
             return None;
         }
         let mut tracked = std::mem::take(self.objects.get_mut(key)?);
-        let live = Rc::new(Version::new(key.kind, parsed.unwrap_or_else(|| tracked.object())));
+        let live = Rc::new(Version::new(key.kind, parsed.unwrap_or_else(|| tracked.object(key))));
         let verdict = self.weigh(key, &mut tracked, live, now);
         match &verdict {
             Some(verdict) => self.conclude(verdict, tracked),
@@ -122,11 +122,12 @@ impl Engine {
         let release = ReleaseId::of(&live.object).filter(|_| intent.source == Source::Helm);
         let mut siblings = release.iter().flat_map(|id| self.world.releases.revisions(id)).flat_map(Revision::keys);
         let has_left = |other: &Tracked| other.presence == Presence::Present && other.source > Some(Source::Helm);
-        intent.must_exist &= !siblings.any(|sibling| sibling != key && self.objects.get(sibling).is_some_and(has_left));
+        intent.must_exist &=
+            !siblings.any(|sibling| sibling != key && self.objects.get(sibling).is_some_and(|other| has_left(other)));
     }
 
     /// Stores the verdict, and arranges whatever follows from it.
-    fn conclude(&mut self, verdict: &Verdict, mut tracked: Tracked) {
+    fn conclude(&mut self, verdict: &Verdict, mut tracked: Box<Tracked>) {
         let Verdict { key, live, assessment, now, .. } = verdict;
         let mut notes = tracked.notes.take().unwrap_or_default();
         let is_present = tracked.presence == Presence::Present;

@@ -138,9 +138,6 @@ impl Engine {
     /// Reads a record, and says whether the object has to be judged again.
     fn take_in(&mut self, kind: RecordKind, key: &Key, stored: &Stored<'_>, revision: u64, arrival: Arrival) -> bool {
         let tracked = self.objects.entry(key.clone()).or_default();
-        if tracked.last.is_none() {
-            tracked.stand_in(key, |_| {});
-        }
         let slot = tracked.slots[kind as usize];
         // A record that we did not know of may be older than all that we have seen for ourselves.
         let is_news = !tracked.is_judged || (arrival == Arrival::Listed && slot.newest == 0 && !slot.is_writing);

@@ -41,7 +41,7 @@ pub struct Slot {
 
 #[derive(Default)]
 pub struct Tracked {
-    /// The latest version without its resource version, or a stand-in for an object never seen.
+    /// The latest version without its resource version, or the marks that tie an object never seen to its source.
     pub last: Option<Packed<Object>>,
     pub resource_version: Box<str>,
     pub fingerprint: u64,
@@ -94,17 +94,11 @@ pub struct Attempt {
 }
 
 impl Tracked {
-    pub fn object(&self) -> Object {
+    pub fn object(&self, key: &Key) -> Object {
         let mut object = self.last.as_ref().map(Packed::get).unwrap_or_default();
+        (object.metadata.name, object.metadata.namespace) = (key.name.to_string(), key.namespace.to_string());
         object.metadata.resource_version = self.resource_version.to_string();
         object
-    }
-
-    pub fn stand_in(&mut self, key: &Key, mark: impl FnOnce(&mut Object)) {
-        let mut object = self.object();
-        (object.metadata.name, object.metadata.namespace) = (key.name.to_string(), key.namespace.to_string());
-        mark(&mut object);
-        self.last = Some(Packed::new(&object));
     }
 
     /// Takes in a version, and says whether anything but the status has changed.

@@ -35,10 +35,12 @@ impl ReleaseId {
         Some(Self { namespace: object.annotation(NAMESPACE)?.into(), name: object.annotation(NAME)?.into() })
     }
 
-    /// Marks a stand-in for an object that this release declares and nobody has seen.
-    pub fn mark(&self, object: &mut Object) {
+    /// A stand-in for an object that this release declares and nobody has seen.
+    pub fn marks(&self) -> Object {
+        let mut object = Object::default();
         let marks = [(NAME, &self.name), (NAMESPACE, &self.namespace)];
         object.metadata.annotations.extend(marks.map(|(key, value)| (key.to_owned(), value.to_string())));
+        object
     }
 }
 

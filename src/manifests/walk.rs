@@ -9,10 +9,11 @@ use std::time::SystemTime;
 use walkdir::WalkDir;
 
 use super::kustomization::{self, Kustomization};
+use crate::model::digest;
 use crate::model::text::printable;
 
 /// Changes when a file's content may have. A pipe's never does, so it is read once.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Hash)]
 pub struct Stamp {
     pub length: u64,
     modified: Option<SystemTime>,
@@ -41,6 +42,8 @@ pub struct Found {
 pub struct Listing {
     pub files: Vec<Found>,
     pub skipped: Vec<String>,
+    /// Changes whenever the files of a folder do.
+    pub digest: Option<u64>,
     /// The folder that was asked for, and where its links led.
     folder: Option<(PathBuf, PathBuf)>,
 }
@@ -70,6 +73,15 @@ pub fn shown(path: &Path) -> Arc<str> {
 }
 
 pub fn list(root: &Path) -> Result<Listing, String> {
+    walk(root, true)
+}
+
+/// The digest of a folder's listing, without the memory that the listing takes.
+pub fn glance(root: &Path) -> Option<u64> {
+    walk(root, false).ok()?.digest
+}
+
+fn walk(root: &Path, keeps_files: bool) -> Result<Listing, String> {
     let alone =
         |name, path, stamp| Listing { files: vec![Found { name, path, stamp, is_named: true }], ..Listing::default() };
     if root == Path::new("-") {
@@ -93,6 +105,7 @@ pub fn list(root: &Path) -> Result<Listing, String> {
     };
     let mut listing = Listing::default();
     let mut kustomizations = BTreeMap::new();
+    let mut sum = 0_u64;
     let mut visited = BTreeSet::new();
     let mut entries =
         WalkDir::new(&target).follow_links(true).into_iter().filter_entry(|e| e.depth() == 0 || !is_hidden(e.path()));
@@ -118,17 +131,17 @@ pub fn list(root: &Path) -> Result<Listing, String> {
                 kustomizations.insert(real, kustomization);
             }
         } else if let (true, Ok(metadata)) = (entry.file_type().is_file() && is_manifest(path), entry.metadata()) {
-            listing.files.push(Found {
-                name: name(path),
-                stamp: Stamp::of(&metadata),
-                path: Some(entry.into_path()),
-                is_named: false,
-            });
+            let stamp = Stamp::of(&metadata);
+            sum = sum.wrapping_add(digest(&(path.as_os_str(), stamp)));
+            if keeps_files {
+                listing.files.push(Found { name: name(path), stamp, path: Some(entry.into_path()), is_named: false });
+            }
         }
     }
     listing.skipped.extend(kustomization::notes(&kustomizations));
     let mut inputs = kustomization::transformed(&kustomizations);
     inputs.extend(kustomization::patches_above(&target).flat_map(|(_, patches)| patches));
+    listing.digest = Some(digest(&(sum, &inputs)));
     if !inputs.is_empty() {
         let real = |found: &Found| found.path.as_ref().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
         listing.files.retain(|found| !real(found).ancestors().any(|path| inputs.contains(path)));
