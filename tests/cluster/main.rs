@@ -18,6 +18,7 @@ mod launcher;
 mod modes;
 mod monitoring;
 mod offline;
+mod property;
 mod provisioning;
 mod reload;
 mod restoring;

@@ -1,0 +1,214 @@
+//! Seeded random Services and HPAs, with the real API server as the oracle.
+//!
+//! The server decides which manifests and edits are valid, what they default to, and whether an edit changed
+//! anything. `PROPERTY_SEED` and `PROPERTY_OBJECTS` try other and larger samples.
+
+mod dice;
+mod hpas;
+mod services;
+
+use crate::support::verdict::reference;
+use crate::support::*;
+use dice::Dice;
+
+/// Dual-stack, with every HPA field on. The wide port range keeps a freed node port from being taken at once.
+const SERVER_FLAGS: [&str; 3] = [
+    "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112",
+    "--service-node-port-range=20000-60000",
+    "--feature-gates=HPAScaleToZero=true,HPAConfigurableTolerance=true",
+];
+
+struct Generator {
+    manifest: fn(&mut Dice, &str) -> Value,
+    /// Changes the live spec; the result may be invalid, or no change.
+    edit: fn(&mut Dice, &mut Value),
+    handle: fn(&Namespace, &str) -> Object,
+    /// Fields that the sample must both declare and see drift, so that the generator cannot quietly narrow.
+    fields: &'static [&'static str],
+}
+
+struct Subject {
+    manifest: Value,
+    object: Object,
+    drift: Object,
+    reference: String,
+    created: Value,
+    edited: Value,
+}
+
+impl Subject {
+    fn story(&self, judged: &Verdicts) -> String {
+        format!(
+            "\n{}\n  declared {}\n  created  {}\n  edited   {}\n  now      {}\n  verdict  {:?}\n  held     {}",
+            self.reference,
+            self.manifest,
+            self.created["spec"],
+            self.edited["spec"],
+            self.object.field("/spec"),
+            judged.paths(&self.reference),
+            self.drift.field("/spec/holdMessage"),
+        )
+    }
+
+    /// What the server would store, or `None` if it refuses.
+    fn dry_run(&self, ns: &Namespace, object: &Value) -> Option<Value> {
+        let path = format!("{}?dryRun=All", self.object.path());
+        ns.cluster.api.request("PUT", &path, Some(("application/json", object))).ok()
+    }
+
+    /// Makes one edit that the server accepts and that leaves the object different from how it was created.
+    fn edit(&mut self, ns: &Namespace, dice: &mut Dice, generator: &Generator) {
+        let live = self.object.get();
+        let mut attempts = (0..500).map(|_| {
+            let mut edited = live.clone();
+            (generator.edit)(dice, &mut edited["spec"]);
+            edited
+        });
+        let differs =
+            |stored: Value| ![&self.created, &live].map(|old| self.meaning(old)).contains(&self.meaning(&stored));
+        let edited = attempts.find(|edited| self.dry_run(ns, edited).is_some_and(differs)).expect("a valid edit");
+        self.edited = self.object.try_put("kubectl-edit", &edited).unwrap();
+    }
+
+    /// A stored spec, without the order of its sets and the values that the server was free to choose.
+    fn meaning(&self, stored: &Value) -> Value {
+        let mut spec = stored["spec"].clone();
+        // The server keeps this field when an update omits it, and then nobody owns it. An undeclared value with no
+        // manager is by definition not drift, since that is also how admission's values look.
+        let is_owned = stored["metadata"]["managedFields"].to_string().contains("f:ipFamilyPolicy");
+        if !is_owned && self.manifest["spec"]["ipFamilyPolicy"].is_null() {
+            for field in ["ipFamilyPolicy", "ipFamilies"] {
+                spec[field] = self.created["spec"][field].clone();
+            }
+        }
+        services::drop_allocated(&mut spec, &self.manifest["spec"]);
+        normalize(&mut spec);
+        spec
+    }
+
+    /// Whether the server would take the object back to how it was created in one write.
+    fn can_be_restored(&self, ns: &Namespace) -> bool {
+        let mut restored = self.object.get();
+        restored["spec"] = self.meaning(&self.created);
+        self.dry_run(ns, &restored).is_some_and(|stored| self.meaning(&stored) == self.meaning(&self.created))
+    }
+}
+
+/// Sorts lists, and drops the empty mappings that the server stores as they came.
+fn normalize(value: &mut Value) {
+    let Some(members) = value.as_object_mut() else { return };
+    for (key, child) in members.iter_mut() {
+        match child {
+            // The first family is the primary one.
+            Value::Array(_) if key == "ipFamilies" => {}
+            Value::Array(items) => {
+                items.iter_mut().for_each(normalize);
+                items.sort_by_key(Value::to_string);
+            }
+            other => normalize(other),
+        }
+    }
+    members.retain(|_, child| !child.is_null() && *child != json!({}));
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
+}
+
+/// Creates the valid ones of `count` manifests, by each way that leaves different field ownership.
+fn create(ns: &Namespace, dice: &mut Dice, generator: &Generator, count: u64) -> Vec<Subject> {
+    let subjects: Vec<_> = (0..count)
+        .filter_map(|index| {
+            let name = format!("o{index}");
+            let manifest = ns.place(&(generator.manifest)(dice, &name));
+            let applied = match index % 3 {
+                0 => ns.cluster.api.object_of(&manifest).try_patch(Patch::Apply, "kubectl", &manifest).is_ok(),
+                1 => ns.cluster.api.try_create("kubectl-create", &manifest).is_ok(),
+                _ => ns.try_deploy(&manifest).is_ok(),
+            };
+            let object = (generator.handle)(ns, &name);
+            let reference = reference(&manifest, &manifest["metadata"]["name"]);
+            let drift = ns.drift(&reference.replace('/', "-"));
+            applied.then(|| Subject { created: object.get(), edited: Value::Null, manifest, object, drift, reference })
+        })
+        .collect();
+    assert!(subjects.len() as u64 * 4 >= count * 3, "the server took only {} of {count} manifests", subjects.len());
+    subjects
+}
+
+#[track_caller]
+fn assert_all(claim: &str, subjects: &[Subject], judged: &Verdicts, holds: impl Fn(&Subject) -> bool) {
+    let failed: Vec<_> = subjects.iter().filter(|subject| !holds(subject)).collect();
+    let stories: String = failed.iter().take(8).map(|subject| subject.story(judged)).collect();
+    assert!(failed.is_empty(), "not true of {} objects: {claim}{stories}", failed.len());
+}
+
+fn holds_for(generator: &Generator) {
+    let seed = setting("PROPERTY_SEED", 1);
+    println!("PROPERTY_SEED={seed}");
+    let mut dice = Dice::new(seed);
+    let ns = Cluster::private(&SERVER_FLAGS).namespace("property");
+    let mut subjects = create(&ns, &mut dice, generator, setting("PROPERTY_OBJECTS", 200));
+    let file = ns.write_manifests("all.yaml", &subjects.iter().map(|one| one.manifest.clone()).collect::<Vec<_>>());
+    let check = || Verdicts::of(ns.driftwarden(&["check"]).arg("-f").arg(&file));
+
+    let judged = check();
+    assert_all("a new object shows no drift", &subjects, &judged, |one| judged.paths(&one.reference).is_empty());
+    let daemon = ns.daemon().config("revert.max_per_minute = 100000").manifests(&file).start();
+    assert_eq!(daemon.metric("objects", &[("source", "manifest")]), subjects.len() as f64);
+    assert_eq!(daemon.metric("drifted", &[]), 0.0);
+
+    for subject in &mut subjects {
+        // Only a detour of several edits reaches a change of an immutable field.
+        for _ in 0..dice.number(1..=3) {
+            subject.edit(&ns, &mut dice, generator);
+        }
+    }
+    let judged = check();
+    assert_all("an edited object shows drift", &subjects, &judged, |one| !judged.fields(&one.reference).is_empty());
+    for field in generator.fields {
+        let changed = |one: &Subject| one.created["spec"][field] != one.edited["spec"][field];
+        assert!(subjects.iter().any(|one| !one.manifest["spec"][field].is_null()), "no manifest declares {field}");
+        assert!(subjects.iter().any(changed), "no edit changes {field}");
+    }
+    let drifted = |labels: &[(&str, &str)]| daemon.metrics().label_values("drifted", labels, "name");
+    eventually_eq("the number of drifted objects", subjects.len(), || drifted(&[]).len());
+
+    ns.set_mode("revert");
+    // Waits for as long as there is progress. What stays open fails below, where each object's story is told.
+    let open = || drifted(&[("state", "open")]);
+    let mut left = subjects.len();
+    while left > 0
+        && let Ok(fewer) = wait::poll(|| Some(open().len()).filter(|now| *now < left).ok_or(()))
+    {
+        left = fewer;
+    }
+    let judged = check();
+    assert_all("a revert leaves only immutable fields", &subjects, &judged, |one| {
+        judged.fields(&one.reference).iter().all(|field| field["immutable"] == true)
+    });
+    assert_all(
+        "an object is as it was created, unless the server forbids that",
+        &subjects,
+        &judged,
+        |one| match judged.fields(&one.reference) {
+            [] => one.meaning(&one.object.get()) == one.meaning(&one.created),
+            _ => !one.can_be_restored(&ns),
+        },
+    );
+    assert_all("a revert keeps the cluster IP", &subjects, &judged, |one| {
+        let (before, after) = (&one.edited["spec"]["clusterIP"], one.object.field("/spec/clusterIP"));
+        before.is_null() || after.is_null() || after == *before
+    });
+    assert_eq!(drifted(&[]), drifted(&[("state", "blocked")]));
+}
+
+#[test]
+fn services_drift_exactly_when_edited_and_are_restored() {
+    holds_for(&services::GENERATOR);
+}
+
+#[test]
+fn hpas_drift_exactly_when_edited_and_are_restored() {
+    holds_for(&hpas::GENERATOR);
+}
