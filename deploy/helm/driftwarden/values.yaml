@@ -130,7 +130,7 @@ replicas: 2
 podDisruptionBudget:
   enabled: true
 
-# Sized from docs/performance.md.
+# Sized for the target in docs/performance.md: at most 40 MiB resident with 12,000 objects.
 resources:
   requests: {cpu: 20m, memory: 64Mi}
   limits: {memory: 256Mi}
