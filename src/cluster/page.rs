@@ -20,7 +20,12 @@ impl Page {
     /// The items that end in `chunk`.
     pub fn read(&mut self, chunk: &[u8]) -> Vec<Box<str>> {
         let (mut items, mut start) = (Vec::new(), 0);
-        for (at, &byte) in chunk.iter().enumerate() {
+        let mut bytes = chunk.iter().copied().enumerate();
+        loop {
+            // Nearly all of a list is the text of strings in its items, where only a quote or a backslash matters.
+            let is_in_text = self.in_items && self.in_string && !self.is_escaped;
+            let next = if is_in_text { bytes.find(|(_, byte)| matches!(byte, b'"' | b'\\')) } else { bytes.next() };
+            let Some((at, byte)) = next else { break };
             if self.in_string {
                 self.in_string = self.is_escaped || byte != b'"';
                 self.is_escaped = byte == b'\\' && !self.is_escaped;

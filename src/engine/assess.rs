@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::feeds::Wanted;
 use super::related::{Reader, Readings};
 use super::tracked::{Presence, Tracked, Witness};
 use super::world::World;
@@ -24,6 +25,7 @@ pub struct Assessment {
 }
 
 impl World {
+    /// Fails if some owner kind has yet to be listed, with the feeds that have not even been asked for.
     pub fn assess(
         &self,
         key: &Key,
@@ -31,13 +33,15 @@ impl World {
         live: &Version,
         change: Option<&Change<'_>>,
         now: Timestamp,
-    ) -> Assessment {
+    ) -> Result<Assessment, Vec<Wanted>> {
         let reader = Reader::new(self, now);
         let controller = live.object.controller();
         if let Some((owner, version)) = controller.map(|controller| controller.target(&key.namespace)) {
             // Only the reading matters here. Secrets are never watched for a tenant's say-so.
             _ = (owner.kind.kind != "Secret").then(|| reader.read(&owner, Some(version)));
         }
+
+        reader.readiness()?;
 
         let learn = || {
             let mut baseline = self.learn(tracked, live, change)?;
@@ -55,6 +59,8 @@ impl World {
         let mut baseline = None;
         let resolved = self.sources(&reader).resolve(key, live, || baseline.insert(learn()).clone());
 
+        reader.readiness()?;
+
         let exists = tracked.presence == Presence::Present && live.object.metadata.deletion_timestamp.is_none();
         let shape = resolved.intent.as_ref().map(|intent| key.kind.shape(intent.document.clone())).unwrap_or_default();
         let differences = match &resolved.intent {
@@ -69,7 +75,7 @@ impl World {
         let by_label =
             || readings.stamps.first().filter(|_| !resolved.managers.is_empty()).map(|(owner, _)| &owner.kind.kind);
         let owner_kind = controller.map(|controller| &controller.kind).or_else(by_label).cloned();
-        Assessment { resolved, shape, differences, baseline, readings, owner_kind }
+        Ok(Assessment { resolved, shape, differences, baseline, readings, owner_kind })
     }
 
     fn learn(&self, tracked: &Tracked, live: &Version, change: Option<&Change<'_>>) -> Option<Baseline> {

@@ -66,16 +66,18 @@ impl Engine {
 
     /// Judges what was waiting for a feed, the objects that exist first.
     fn catch_up(&mut self, owners_changed: bool, now: Timestamp) {
-        let (present, absent): (Vec<_>, Vec<_>) = std::mem::take(&mut self.waiting)
-            .into_iter()
-            .partition(|key| self.objects.get(key).is_some_and(|tracked| tracked.presence == Presence::Present));
-        for key in present.iter().chain(&absent) {
-            self.judge(key, None, now);
+        let mut absent = Vec::new();
+        for key in std::mem::take(&mut self.waiting) {
+            match self.objects.get(&key).map(|tracked| tracked.presence) {
+                Some(Presence::Present) => _ = self.judge(&key, None, now),
+                _ => absent.push(key),
+            }
+        }
+        for key in absent {
+            self.judge(&key, None, now);
         }
         if self.world.feeds.are_all_settled() && (owners_changed || !self.world.has_started) {
-            for owner in self.profiled_owners() {
-                self.expect_children(&owner, now);
-            }
+            self.expect_all_children(now);
             self.world.has_started |= self.world.feeds.are_all_settled();
         }
     }
@@ -212,20 +214,17 @@ impl Engine {
         }
     }
 
-    fn profiled_owners(&self) -> Vec<Reference> {
-        let mut owners = Vec::new();
-        for (id, _) in self.world.feeds.iter() {
-            if let Topic::Related(kind) = &id.topic
-                && self.world.profiles.iter().any(|profile| profile.owner.is(kind))
-            {
-                owners.extend(self.world.related.names(id).map(|(namespace, name)| Reference {
-                    kind: GroupKind::clone(kind),
-                    namespace: namespace.to_string(),
-                    name: name.to_string(),
-                }));
+    fn expect_all_children(&mut self, now: Timestamp) {
+        for id in self.world.feeds.iter().map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+            let Topic::Related(kind) = &id.topic else { continue };
+            let mut next = self.world.related.name_after(&id, None);
+            next.take_if(|_| !self.world.profiles.iter().any(|profile| profile.owner.is(kind)));
+            while let Some(name) = next {
+                let (namespace, own) = (name.0.to_string(), name.1.to_string());
+                self.expect_children(&Reference { kind: GroupKind::clone(kind), namespace, name: own }, now);
+                next = self.world.related.name_after(&id, Some(&name));
             }
         }
-        owners
     }
 
     /// Starts tracking the children that an owner should have and that nobody has seen.

@@ -52,7 +52,10 @@ impl Engine {
         let live = Rc::new(Version::new(key.kind, parsed.unwrap_or_else(|| tracked.object(key))));
         let verdict = self.weigh(key, &mut tracked, live, now);
         match &verdict {
-            Some(verdict) => self.conclude(verdict, tracked),
+            Some(verdict) => {
+                self.waiting.remove(key);
+                self.conclude(verdict, tracked);
+            }
             None => {
                 self.waiting.insert(key.clone());
                 self.objects.insert(key.clone(), tracked);
@@ -64,13 +67,13 @@ impl Engine {
     fn weigh(&mut self, key: &Key, tracked: &mut Tracked, live: Rc<Version>, now: Timestamp) -> Option<Verdict> {
         let before = tracked.before.as_ref().map(|before| Version::new(key.kind, before.get()));
         let change = before.as_ref().map(|before| Change::new(before, &live, tracked.witness == Witness::OneWrite));
-        let mut assessment = self.world.assess(key, tracked, &live, change.as_ref(), now);
-        for wanted in assessment.readings.wanted.drain(..) {
-            self.world.feeds.want(wanted);
-        }
-        if assessment.readings.must_wait {
-            return None;
-        }
+        let mut assessment = match self.world.assess(key, tracked, &live, change.as_ref(), now) {
+            Ok(assessment) => assessment,
+            Err(unstarted) => {
+                unstarted.into_iter().for_each(|wanted| self.world.feeds.want(wanted));
+                return None;
+            }
+        };
         self.qualify(key, tracked, &live, &mut assessment);
 
         let is_selected = |label: &dyn Fn(&str) -> Option<_>| self.world.config.watch.selector.matches(label);

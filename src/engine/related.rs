@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -81,6 +82,12 @@ impl RelatedObjects {
         self.0.get(feed).into_iter().flat_map(BTreeMap::keys)
     }
 
+    /// Steps through the names without holding on to the store, or copying it.
+    pub fn name_after(&self, feed: &FeedId, last: Option<&Name>) -> Option<Name> {
+        let start = last.map_or(Bound::Unbounded, Bound::Excluded);
+        self.0.get(feed)?.range::<Name, _>((start, Bound::Unbounded)).next().map(|(name, _)| name.clone())
+    }
+
     fn get(&self, feed: &FeedId, reference: &Reference) -> Option<&Related> {
         let objects = self.0.get(feed)?;
         let under = |namespace: &str| objects.get(&(namespace.into(), reference.name.as_str().into()));
@@ -97,7 +104,7 @@ pub struct Readings {
     /// The resource versions at which any of them changed lately.
     pub moves: Vec<u64>,
     pub wanted: Vec<Wanted>,
-    pub must_wait: bool,
+    must_wait: bool,
     pub is_stale: bool,
 }
 
@@ -122,6 +129,12 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(world: &'a World, now: Timestamp) -> Self {
         Self { world, now, readings: RefCell::default() }
+    }
+
+    /// Fails if a lookup met a kind that is not listed yet.
+    pub fn readiness(&self) -> Result<(), Vec<Wanted>> {
+        let readings = self.readings.borrow();
+        if readings.must_wait { Err(readings.wanted.clone()) } else { Ok(()) }
     }
 
     /// `version` is the API version to watch a kind in that no profile names.

@@ -59,8 +59,9 @@ impl Tracked {
         if self.presence == Presence::NeverSeen {
             (self.last, self.fingerprint, self.presence) = (Some(record.seen.clone()), fingerprint, Presence::Deleted);
         }
-        self.good = if record.in_sync { Some(record.seen.clone()) } else { record.good.or(self.good.take()) };
-        (self.before, self.witness) = (Some(record.seen), Witness::Restart);
+        let seen = self.last.clone().filter(|_| fingerprint == self.fingerprint).unwrap_or(record.seen);
+        self.good = if record.in_sync { Some(seen.clone()) } else { record.good.or(self.good.take()) };
+        (self.before, self.witness) = (Some(seen), Witness::Restart);
         self.baseline = record.baseline.map(Box::new);
         self.owner_generation = record.owner_generation;
     }

@@ -109,9 +109,12 @@ impl Tracked {
             return false;
         }
         self.step(witness);
-        let resource_version = std::mem::take(&mut object.metadata.resource_version);
-        self.last = Some(Packed::new(object));
-        object.metadata.resource_version = resource_version;
+        // After a restart most objects are just as their record has them, and one copy serves both.
+        if fingerprint != self.fingerprint {
+            let resource_version = std::mem::take(&mut object.metadata.resource_version);
+            self.last = Some(Packed::new(object));
+            object.metadata.resource_version = resource_version;
+        }
         (self.fingerprint, self.presence) = (fingerprint, Presence::Present);
         true
     }

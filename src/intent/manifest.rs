@@ -1,6 +1,6 @@
 //! Intent from manifest files: reading a file's text, and looking an object up among all that were read.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -22,7 +22,7 @@ pub struct Manifest {
 }
 
 #[derive(Debug, Default)]
-pub struct Manifests(BTreeMap<Key, Manifest>);
+pub struct Manifests(HashMap<Key, Manifest>);
 
 impl Manifests {
     /// Sets or removes an object's manifest, and says whether more than its place in the files has changed.
