@@ -301,6 +301,15 @@ impl Rules for Service {
                 list.truncate(1);
             } else if live["ipFamilyPolicy"] == "SingleStack" && items(good, field).starts_with(&list) {
                 list = items(good, field).to_vec();
+            } else if field == "ipFamilies" && list.len() == 1 {
+                // Declaring one family only says which comes first; giving up the other takes SingleStack.
+                list.extend(
+                    items(live, field)
+                        .iter()
+                        .find(|family| **family != list[0])
+                        .filter(|_| live[field][1].is_string())
+                        .cloned(),
+                );
             }
             assign(target, field, (!list.is_empty()).then(|| list.into()));
         }

@@ -106,6 +106,9 @@ fn a_leader_that_cannot_renew_writes_nothing_although_it_still_sees() {
     daemon.wait_for_metric("leader", &[], 1.0);
     scene.proxy.inject(|call| is_for_the_lease(call).then_some(Fault::Status(500)));
     daemon.wait_for_metric("leader", &[], 0.0);
+    // Until it stepped down, it was free to store its baselines.
+    let writes = || scene.proxy.calls(|call| call.is_write() && !is_for_the_lease(call)).len();
+    let as_leader = writes();
 
     traffic.send();
     // Two more attempts at the Lease are many times the delay of a revert.
@@ -113,7 +116,7 @@ fn a_leader_that_cannot_renew_writes_nothing_although_it_still_sees() {
     let so_far = attempts();
     eventually("two more attempts", || attempts() >= so_far + 2);
     assert!(is_tampered(&traffic.edited));
-    assert_eq!(scene.proxy.calls(|call| call.is_write() && !is_for_the_lease(call)).len(), 0);
+    assert_eq!(writes(), as_leader);
     assert!(daemon.metric("errors_total", &[("component", "lease")]) >= 2.0);
 
     scene.proxy.heal();
