@@ -128,7 +128,7 @@ impl Engine {
             if tracked.presence == Presence::Present {
                 tracked.delete(Witness::OneWrite);
             }
-            tracked.resource_version = object.metadata.resource_version.into();
+            tracked.revision = object.revision();
             self.judge(&key, None, now);
         } else {
             let witness = if arrival == Arrival::Listed { Witness::Gap } else { Witness::OneWrite };

@@ -112,7 +112,7 @@ impl Engine {
         slot.is_writing = false;
         match revision {
             Some(0) => slot.revision = 0,
-            Some(revision) => (slot.revision, slot.newest) = (slot.revision.max(revision), slot.newest.max(revision)),
+            Some(revision) => (slot.revision, slot.has_existed) = (slot.revision.max(revision), true),
             None => slot.digest = 0,
         }
         if tracked.presence != Presence::Present || tracked.is_unsaved(kind) {
@@ -141,7 +141,7 @@ impl Engine {
         let tracked = self.objects.entry(key.clone()).or_default();
         let slot = tracked.slots[kind as usize];
         // A record that we did not know of may be older than all that we have seen for ourselves.
-        let is_news = !tracked.is_judged || (arrival == Arrival::Listed && slot.newest == 0 && !slot.is_writing);
+        let is_news = !tracked.is_judged || (arrival == Arrival::Listed && !slot.has_existed && !slot.is_writing);
         let follows = is_news || !self.is_leading;
         let mut accepted = None;
         let digest = match kind {
@@ -187,7 +187,7 @@ impl Engine {
             say(What::Unreadable, message);
             0
         });
-        tracked.slots[kind as usize] = Slot { revision, digest, newest: revision, ..slot };
+        tracked.slots[kind as usize] = Slot { revision, digest, has_existed: true, ..slot };
         is_news || was_bad || digest != slot.digest || slot.revision == 0 && !slot.is_writing
     }
 

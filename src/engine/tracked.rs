@@ -32,8 +32,8 @@ pub enum Witness {
 pub struct Slot {
     /// 0 if there is no record.
     pub revision: u64,
-    /// The highest revision that there has been, which outlasts a failed feed.
-    pub newest: u64,
+    /// There has been a record, which is still known after a failed feed has lost it.
+    pub has_existed: bool,
     /// Of the content last read or sent.
     pub digest: u64,
     pub is_writing: bool,
@@ -43,7 +43,7 @@ pub struct Slot {
 pub struct Tracked {
     /// The latest version without its resource version, or the marks that tie an object never seen to its source.
     pub last: Option<Packed<Object>>,
-    pub resource_version: Box<str>,
+    pub revision: u64,
     pub fingerprint: u64,
     pub presence: Presence,
     /// The last judged version, while `last` is newer or the object has been deleted since.
@@ -97,14 +97,14 @@ impl Tracked {
     pub fn object(&self, key: &Key) -> Object {
         let mut object = self.last.as_ref().map(Packed::get).unwrap_or_default();
         (object.metadata.name, object.metadata.namespace) = (key.name.to_string(), key.namespace.to_string());
-        object.metadata.resource_version = self.resource_version.to_string();
+        object.metadata.resource_version = self.revision.to_string();
         object
     }
 
     /// Takes in a version, and says whether anything but the status has changed.
     pub fn update(&mut self, object: &mut Object, witness: Witness) -> bool {
         let fingerprint = object.fingerprint();
-        self.resource_version = object.metadata.resource_version.as_str().into();
+        self.revision = object.revision();
         if self.presence == Presence::Present && fingerprint == self.fingerprint {
             return false;
         }
