@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::feeds::{FeedId, Health, Topic};
+use super::feeds::{FeedId, Topic};
 use super::ingest::Arrival;
 use super::notice::{Notice, What};
 use super::tracked::{Presence, Slot, Tracked, Witness};
@@ -71,9 +71,9 @@ impl Engine {
     /// `is_frozen` leaves a stored baseline as it is.
     pub(super) fn mark_unsaved(&mut self, key: &Key, tracked: &Tracked, is_frozen: bool) {
         for kind in RecordKind::ALL {
-            let is_live =
-                self.world.feeds.of(Topic::Records(kind), &key.namespace).is_some_and(|f| f.health == Health::Live);
-            let is_writable = self.is_leading && is_live && !self.world.is_going_away(&key.namespace);
+            // A stale watch is no reason to wait: each write is conditional, and is retried if it fails.
+            let is_listed = self.world.feeds.knows(Topic::Records(kind), &key.namespace);
+            let is_writable = self.is_leading && is_listed && !self.world.is_going_away(&key.namespace);
             let is_skipped = tracked.slots[kind as usize].is_writing || (is_frozen && kind == RecordKind::Baseline);
             if is_writable && !is_skipped && tracked.is_unsaved(kind) {
                 self.unsaved.insert((kind, key.clone()));

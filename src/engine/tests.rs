@@ -6,8 +6,9 @@ mod simulation;
 use serde_json::json;
 
 use self::simulation::{AUTHOR, EDITOR, Simulation};
-use super::{Input, What};
+use super::{Input, Topic, What};
 use crate::model::{Hold, Resolution};
+use crate::records::RecordKind;
 
 const REVERTING: &str = "mode = 'revert'";
 
@@ -92,4 +93,14 @@ fn drift_that_ends_between_two_leaders_is_announced_by_the_second() {
     let [detected, resolved] = &simulation.notices[..] else { panic!("{:?}", simulation.notices) };
     assert!(matches!(resolved.what, What::Resolved { resolution: Resolution::Healed, .. }));
     assert_eq!(resolved.drift_id, detected.drift_id);
+}
+
+#[test]
+fn a_baseline_that_moves_while_the_watch_of_records_is_stale_is_still_stored() {
+    let mut simulation = Simulation::new("", 1);
+    simulation.break_watch(Topic::Records(RecordKind::Baseline));
+    simulation.write(0, AUTHOR, "type", "NodePort");
+    simulation.deliver_one();
+    let record = simulation.engine.next_record().and_then(|write| write.object).unwrap();
+    assert_eq!(record["spec"]["baseline"]["document"]["spec"]["type"], "NodePort");
 }

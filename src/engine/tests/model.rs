@@ -6,7 +6,8 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::simulation::{AUTHOR, EDITOR, Simulation};
-use crate::engine::{Input, Order, Outcome, Status};
+use crate::engine::{Input, Order, Outcome, Status, Topic};
+use crate::fixtures::SERVICE;
 use crate::model::span::Span;
 
 const OBJECTS: usize = 3;
@@ -47,7 +48,7 @@ impl Model {
             }
             12 if loses_events => {
                 self.is_stale = true;
-                simulation.break_watch();
+                simulation.break_watch(Topic::Objects(SERVICE));
             }
             13 | 14 if loses_events => {
                 (self.is_stale, self.saw_everything) = (false, false);

@@ -143,8 +143,8 @@ impl Simulation {
         self.list(Topic::Namespaces, vec![json!({"metadata": {"name": "shop", "labels": labels}})]);
     }
 
-    pub fn break_watch(&mut self) {
-        self.apply(Input::Feed(feed(Topic::Objects(SERVICE)), FeedEvent::Failed(Health::Stale("cut".to_owned()))));
+    pub fn break_watch(&mut self, topic: Topic) {
+        self.apply(Input::Feed(feed(topic), FeedEvent::Failed(Health::Stale("cut".to_owned()))));
     }
 
     /// Loses the events that were on their way.
