@@ -103,12 +103,10 @@ impl Connection {
 
     /// Connects, and makes sure that the server answers and accepts our credentials.
     pub async fn open(&self) -> Result<Api, Error> {
-        let mut config = self.configuration().await?;
-        // kube would repeat any request, a PATCH too, for minutes.
-        config.default_retry = false;
+        let config = self.configuration().await?;
         let server = config.cluster_url.to_string();
         let unusable = |why: String| Error::Setup(format!("cannot connect to the cluster at {server}: {why}"));
-        let client = kube::Client::try_from(config).map_err(|error| unusable(root_cause(&error)))?;
+        let client = super::client::build(config).map_err(|error| unusable(root_cause(&error)))?;
         let api = Api { client, resources: Arc::default() };
         match api.get::<Value>("/version").await {
             Err(Error::Status { code: 401, .. }) => {

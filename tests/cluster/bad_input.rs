@@ -1,5 +1,9 @@
 //! Mistakes at start-up. Each ends in exit code 2 and one short message that names what is wrong.
 
+use std::path::PathBuf;
+
+use tokio::net::TcpSocket;
+
 use crate::support::*;
 
 const COMMANDS: [&[&str]; 2] = [&["check"], &["run", "--listen", "127.0.0.1:0"]];
@@ -13,16 +17,48 @@ fn assert_refused(run: Run, fragments: &[&str]) {
     assert!(text.lines().count() <= 12 && !text.contains("panicked") && !text.contains("backtrace"), "{output}");
 }
 
-#[test]
-fn an_unreachable_cluster() {
-    // Bound and not listening: connections are refused, and nothing else can take the port.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+/// Bound and not listening: connections are refused, and nothing else can take the port.
+fn dead_end() -> (TcpSocket, String) {
+    let socket = TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = socket.local_addr().unwrap().to_string();
+    (socket, address)
+}
+
+#[test]
+fn an_unreachable_cluster() {
+    let (_socket, address) = dead_end();
     let nowhere = Cluster::shared().kubeconfig_for(&format!("https://{address}"), "unused", "default");
     for command in COMMANDS {
         assert_refused(nowhere.driftwarden(command), &[&address, "refused"]);
     }
+}
+
+/// A kubeconfig of the administrator, with one more setting in its `cluster` or `user`.
+fn admin_with(ns: &Namespace, part: &str, setting: Value) -> PathBuf {
+    let admin = ns.cluster.admin().kubectl(&["config", "view", "--raw", "-o", "json"]);
+    let mut config = admin.succeeds().json();
+    let entry = &mut config[format!("{part}s")][0][part];
+    *entry = with(entry.take(), setting);
+    ns.write("kubeconfig", &config.to_string())
+}
+
+#[test]
+fn a_proxy_that_is_down_is_not_bypassed() {
+    let ns = Cluster::shared().namespace("proxied");
+    let (_socket, address) = dead_end();
+    let kubeconfig = admin_with(&ns, "cluster", json!({"proxy-url": format!("http://{address}")}));
+    for command in COMMANDS {
+        assert_refused(Run::driftwarden(command).env("KUBECONFIG", &kubeconfig), &["refused"]);
+    }
+}
+
+#[test]
+fn an_impersonated_user_has_only_its_own_rights() {
+    let ns = Cluster::shared().namespace("impersonated");
+    let kubeconfig = admin_with(&ns, "user", json!({"as": "nobody"}));
+    let explain = Run::driftwarden(&["explain", "svc/web", "-n", &ns.name]);
+    assert_refused(explain.env("KUBECONFIG", kubeconfig), &["forbidden"]);
 }
 
 #[test]

@@ -1,0 +1,33 @@
+//! Builds kube's client, with Nagle's algorithm off.
+//!
+//! kube leaves it on and has no setting for it. The first request of each connection then waits some 40 ms for the
+//! end of the TLS handshake to be acknowledged, and after a quiet spell that request is a revert.
+
+use hyper_util::client::legacy::Builder;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::ConfigExt;
+use tower::{BoxError, ServiceBuilder};
+use tower_http::decompression::DecompressionLayer;
+
+pub fn build(mut config: kube::Config) -> kube::Result<kube::Client> {
+    // kube would repeat any request, a PATCH too, for minutes.
+    config.default_retry = false;
+    if config.proxy_url.is_some() {
+        // Only kube's own builder speaks to proxies.
+        return config.try_into();
+    }
+    let mut tcp = HttpConnector::new();
+    tcp.set_nodelay(true);
+    tcp.enforce_http(false);
+    let tls = config.rustls_https_connector_with_connector(tcp)?;
+    let pool = Builder::new(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(tls);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .layer(DecompressionLayer::new().gzip(!config.disable_compression))
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(pool);
+    Ok(kube::Client::new(service, config.default_namespace))
+}
