@@ -6,8 +6,10 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use futures::future::OptionFuture;
 use http::Method;
 use http_body_util::BodyExt;
+use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::Sender;
@@ -166,29 +168,49 @@ impl Feed {
 
     /// Hands over each item as it arrives, and returns the list's resource version.
     async fn list_pages(&self) -> Result<String, Error> {
+        let mut body = self.open_page("").await?;
+        loop {
+            let mut page = Page::default();
+            while page.head().is_none() && self.read_on(&mut body, &mut page).await? {}
+            // Built-in kinds name the next page ahead of their items, so the server can prepare it while we read.
+            let head = page.head().and_then(|head| serde_json::from_slice::<Positioned>(&head).ok());
+            let early = head.map(|head| head.metadata.next_page).filter(|token| !token.is_empty());
+            let ask_early = async { OptionFuture::from(early.as_ref().map(|t| self.open_page(t))).await.transpose() };
+            let read_rest = async {
+                while self.read_on(&mut body, &mut page).await? {}
+                Ok(())
+            };
+            let (next, ()) = tokio::try_join!(ask_early, read_rest)?;
+
+            // A list that was cut short has no whole envelope, and so is never taken for complete.
+            let Positioned { metadata } =
+                serde_json::from_slice(&page.envelope).map_err(|error| Error::transport(&error))?;
+            body = match next {
+                Some(next) => next,
+                None if metadata.next_page.is_empty() => return Ok(metadata.resource_version),
+                None => self.open_page(&metadata.next_page).await?,
+            };
+        }
+    }
+
+    /// `token` is empty for the first page.
+    async fn open_page(&self, token: &str) -> Result<Body, Error> {
         // Pages are for the server's memory, not ours, and a release can take a megabyte.
         let limit = if self.wanted.id.topic == Topic::Releases { 200 } else { 2000 };
         let accept = if self.wanted.is_slim { METADATA_LIST } else { JSON };
-        let mut position = Position::default();
-        loop {
-            let resume = if position.next_page.is_empty() { "" } else { "&continue=" };
-            let url = format!("{}limit={limit}{resume}{}", self.url, escape(&position.next_page));
-            let mut body = within(self.patience(), self.api.open(Method::GET, &url, accept, None)).await?;
-            let mut page = Page::default();
-            while let Some(frame) = within(self.patience(), async { Ok(body.frame().await) }).await? {
-                let data = frame.map_err(|error| Error::transport(&error))?.into_data().unwrap_or_default();
-                for item in page.read(&data) {
-                    self.send(FeedEvent::Put(item)).await;
-                }
-            }
-            // A list that was cut short has no whole envelope, and so is never taken for complete.
-            let envelope: Positioned =
-                serde_json::from_slice(&page.envelope).map_err(|error| Error::transport(&error))?;
-            position = envelope.metadata;
-            if position.next_page.is_empty() {
-                return Ok(position.resource_version);
-            }
+        let resume = if token.is_empty() { "" } else { "&continue=" };
+        let url = format!("{}limit={limit}{resume}{}", self.url, escape(token));
+        within(self.patience(), self.api.open(Method::GET, &url, accept, None)).await
+    }
+
+    /// Hands over the items that end in the next piece of a page. False at the page's end.
+    async fn read_on(&self, body: &mut Body, page: &mut Page) -> Result<bool, Error> {
+        let Some(frame) = within(self.patience(), async { Ok(body.frame().await) }).await? else { return Ok(false) };
+        let data = frame.map_err(|error| Error::transport(&error))?.into_data().unwrap_or_default();
+        for item in page.read(&data) {
+            self.send(FeedEvent::Put(item)).await;
         }
+        Ok(true)
     }
 
     /// One watch. The server ends each after a third of `stale_after`, which is the sign of life of a quiet one.

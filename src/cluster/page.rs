@@ -1,6 +1,7 @@
 //! Cuts a list into its items as the bytes arrive, so that no page is ever in memory whole.
 
-/// How deep the items of `{"items": [...]}` lie.
+/// How deep the list in `{"items": [...]}` lies, and its items.
+const LIST_DEPTH: usize = 2;
 const ITEM_DEPTH: usize = 3;
 
 /// It only finds where items end. Whoever gets one parses it, and so checks it.
@@ -20,42 +21,44 @@ impl Page {
     /// The items that end in `chunk`.
     pub fn read(&mut self, chunk: &[u8]) -> Vec<Box<str>> {
         let (mut items, mut start) = (Vec::new(), 0);
-        let mut bytes = chunk.iter().copied().enumerate();
-        loop {
-            // Nearly all of a list is the text of strings in its items, where only a quote or a backslash matters.
-            let is_in_text = self.in_items && self.in_string && !self.is_escaped;
-            let next = if is_in_text { bytes.find(|(_, byte)| matches!(byte, b'"' | b'\\')) } else { bytes.next() };
-            let Some((at, byte)) = next else { break };
-            if self.in_string {
-                self.in_string = self.is_escaped || byte != b'"';
-                self.is_escaped = byte == b'\\' && !self.is_escaped;
-            } else if byte == b'"' {
-                self.in_string = true;
-            } else if matches!(byte, b'{' | b'[') {
-                self.depth += 1;
-                if self.depth == ITEM_DEPTH - 1 && byte == b'[' {
+        let (mut in_string, mut is_escaped) = (self.in_string, self.is_escaped);
+        for (at, &byte) in chunk.iter().enumerate() {
+            // Strings start and end every few bytes, so following them takes no branch.
+            in_string ^= (byte == b'"') & !is_escaped;
+            is_escaped = (byte == b'\\') & !is_escaped;
+            if in_string | !matches!(byte, b'{' | b'[' | b'}' | b']') {
+                continue;
+            }
+            let opens = matches!(byte, b'{' | b'[');
+            self.depth += usize::from(opens);
+            match (self.depth, self.in_items) {
+                (LIST_DEPTH, false) if byte == b'[' => {
+                    self.envelope.extend_from_slice(&chunk[start..=at]);
                     self.in_items = true;
-                    self.envelope.push(byte);
-                } else if self.depth == ITEM_DEPTH {
-                    start = at;
                 }
-            } else if matches!(byte, b'}' | b']') {
-                if self.in_items && self.depth == ITEM_DEPTH {
+                (LIST_DEPTH, true) => (start, self.in_items) = (at, false),
+                (ITEM_DEPTH, true) if opens => start = at,
+                (ITEM_DEPTH, true) => {
                     self.partial.extend_from_slice(&chunk[start..=at]);
                     let item = String::from_utf8(std::mem::take(&mut self.partial));
                     items.push(item.unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned()).into());
                 }
-                self.in_items &= self.depth >= ITEM_DEPTH;
-                self.depth = self.depth.saturating_sub(1);
+                _ => {}
             }
-            if !self.in_items {
-                self.envelope.push(byte);
-            }
+            self.depth = self.depth.saturating_sub(usize::from(!opens));
         }
-        if self.in_items && self.depth >= ITEM_DEPTH {
+        (self.in_string, self.is_escaped) = (in_string, is_escaped);
+        if !self.in_items {
+            self.envelope.extend_from_slice(&chunk[start..]);
+        } else if self.depth >= ITEM_DEPTH {
             self.partial.extend_from_slice(&chunk[start..]);
         }
         items
+    }
+
+    /// While items are arriving: the members that came before them, as a whole list that has none.
+    pub fn head(&self) -> Option<Vec<u8>> {
+        self.in_items.then(|| [&self.envelope[..], b"]}"].concat())
     }
 }
 
@@ -66,6 +69,15 @@ mod tests {
 
     use super::*;
     use crate::fixtures::seeded;
+
+    #[test]
+    fn the_head_is_known_from_the_first_item_on() {
+        let mut page = Page::default();
+        page.read(br#"{"metadata":{"continue":"[next"},"items":"#);
+        assert_eq!(page.head(), None);
+        page.read(br#"[{"a":1},{"b""#);
+        assert_eq!(page.head().unwrap(), br#"{"metadata":{"continue":"[next"},"items":[]}"#);
+    }
 
     proptest! {
         #![proptest_config(seeded())]

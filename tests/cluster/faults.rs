@@ -14,6 +14,7 @@ mod holds;
 mod leadership;
 mod legitimate;
 mod outages;
+mod paging;
 mod pauses;
 mod permissions;
 mod refusals;

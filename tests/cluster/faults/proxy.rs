@@ -67,6 +67,8 @@ pub enum Fault {
     Delay,
     /// An open watch ends, and a new one gets 410 Gone inside the stream, as from a server that has compacted.
     Expiry,
+    /// A list gets two items to a page, as a server may always give fewer than were asked for.
+    ShortPages,
 }
 
 type Rule = Arc<dyn Fn(&Call) -> Option<Fault> + Send + Sync>;
@@ -155,13 +157,14 @@ impl Relay {
         let call =
             Call { method: head.method, path: head.uri.to_string(), body: String::from_utf8_lossy(&body).into() };
         self.journal.lock().unwrap().push(call.clone());
-        match self.fault(&call).await {
+        let path = match self.fault(&call).await {
             Some(Fault::Status(code)) => return Ok(answer(code, &status(code))),
+            Some(Fault::ShortPages) => call.path.replace("limit=2000", "limit=2"),
             Some(_) => return Ok(answer(200, &json!({"type": "ERROR", "object": status(410)}))),
-            None => {}
-        }
+            None => call.path.clone(),
+        };
 
-        let mut request = Request::builder().method(&call.method).uri(&call.path);
+        let mut request = Request::builder().method(&call.method).uri(path);
         for (name, value) in head.headers.iter().filter(|(name, _)| [ACCEPT, CONTENT_TYPE].contains(name)) {
             request = request.header(name, value);
         }
