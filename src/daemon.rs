@@ -1,6 +1,7 @@
 //! The daemon: one task owns the engine, and everything else reaches it through bounded channels.
 
 mod election;
+mod intake;
 mod reload;
 mod scribe;
 pub mod trail;
@@ -14,18 +15,17 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+pub use intake::Intake;
 pub use reload::Files;
 
 use self::election::Leadership;
 use self::scribe::Scribe;
 use crate::cluster::events::Pending;
-use crate::cluster::feed::Feed;
 use crate::cluster::{self, Api, writer};
 use crate::engine::{Engine, FeedEvent, FeedId, Health, Input, RecordWrite};
 use crate::serve::{self, Component, Metrics, Question, Route};
 
-/// Holds a watch back when the engine is busy, rather than buffering its events.
-const INPUT_QUEUE: usize = 64;
+const REPORT_QUEUE: usize = 64;
 /// Past this, Events are dropped and counted. The log still has every line.
 const EVENT_QUEUE: usize = 4096;
 const MAX_REVERTS_IN_FLIGHT: usize = 8;
@@ -46,7 +46,7 @@ struct Daemon {
     metrics: Metrics,
     leadership: Leadership,
     scribe: Scribe,
-    inputs: mpsc::Sender<Input>,
+    intake: Intake,
     reports: mpsc::Sender<Report>,
     events: mpsc::Sender<Pending>,
     reverts_in_flight: usize,
@@ -61,13 +61,13 @@ struct Daemon {
 pub async fn run(
     api: Api,
     engine: Engine,
+    intake: Intake,
     mut metrics: Metrics,
     listener: TcpListener,
     files: Files,
 ) -> std::io::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (inputs, mut input_queue) = mpsc::channel(INPUT_QUEUE);
-    let (reports, mut report_queue) = mpsc::channel(INPUT_QUEUE);
+    let (reports, mut report_queue) = mpsc::channel(REPORT_QUEUE);
     let (events, event_queue) = mpsc::channel(EVENT_QUEUE);
     let (questions, mut question_queue) = mpsc::channel(8);
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
@@ -87,7 +87,7 @@ pub async fn run(
         engine,
         metrics,
         leadership,
-        inputs,
+        intake,
         reports,
         events,
     };
@@ -101,7 +101,7 @@ pub async fn run(
             _ = interrupt.recv() => leaving = Some(Instant::now() + FAREWELL),
             Some(report) = report_queue.recv() => daemon.on_report(report),
             Some(question) = question_queue.recv() => daemon.answer(question),
-            Some(input) = input_queue.recv(), if leaving.is_none() => daemon.on_input(input),
+            Some(input) = daemon.intake.queue.recv(), if leaving.is_none() => daemon.on_input(input),
             () = tokio::time::sleep_until(leaving.map_or(alarm, |by| by.min(alarm))) => {}
         }
     }
@@ -134,10 +134,7 @@ impl Daemon {
             });
         }
         self.speak();
-        for wanted in self.engine.take_wanted() {
-            let stale_after = self.engine.config().watch.stale_after.duration();
-            tokio::spawn(Feed::new(self.api.clone(), wanted, stale_after, self.inputs.clone()).follow());
-        }
+        self.intake.start_wanted(&self.api, &mut self.engine);
         if !self.was_ready && self.engine.unreadiness().is_none() {
             self.was_ready = true;
             tracing::info!("ready: everything is listed and judged");

@@ -5,12 +5,13 @@ use std::net::SocketAddr;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use tokio::net::TcpListener;
+use tokio::task::spawn_blocking;
 
 use super::survey::Manifests;
 use super::{Exit, Global};
 use crate::config::Config;
 use crate::daemon::trail::{self, LogFormat};
-use crate::daemon::{self, Files};
+use crate::daemon::{self, Files, Intake};
 use crate::engine::{Engine, Input, Purpose};
 use crate::serve::Metrics;
 use crate::settings;
@@ -38,22 +39,26 @@ pub async fn run(global: &Global, args: Args) -> Result<Exit> {
     let mut config = file.as_ref().map_or_else(|| Ok(Config::default()), |(file, text)| settings::parse(file, text))?;
     config.leader.enabled |= args.leader_elect;
     let api = global.connection.open().await?;
-    let (library, declarations) = args.manifests.read(&config, global.namespace(&api))?;
+    let (profiles, errors) = settings::profiles(&config);
     let address = args.listen.unwrap_or(config.listen);
+    let mut engine = Engine::new(config.clone(), profiles, Purpose::Daemon, Timestamp::now());
+    let intake = Intake::open(&api, &mut engine);
+
+    // On another thread, so that the first lists get under way meanwhile.
+    let namespace = global.namespace(&api).to_owned();
+    let (library, declarations) = spawn_blocking(move || args.manifests.read(&config, &namespace)).await??;
+    engine.apply(Input::Manifests(declarations), Timestamp::now());
     let bound = TcpListener::bind(address).await;
     let listener =
         bound.map_err(|error| anyhow::anyhow!("cannot listen on {address}: {error}; choose another with --listen"))?;
 
     trail::init(args.log_format);
-    let (profiles, errors) = settings::profiles(&config);
     let mut metrics = Metrics::new()?;
     metrics.files.profile_errors = errors.len();
     for error in errors {
         tracing::error!("{error}; the profiles in this file are left out");
     }
-    let mut engine = Engine::new(config, profiles, Purpose::Daemon, Timestamp::now());
-    engine.apply(Input::Manifests(declarations), Timestamp::now());
-    daemon::run(api, engine, metrics, listener, Files { config: file, library })
+    daemon::run(api, engine, intake, metrics, listener, Files { config: file, library })
         .await
         .context("the daemon cannot start")?;
     Ok(Exit::Clean)
