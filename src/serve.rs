@@ -1,5 +1,6 @@
 //! The daemon's HTTP side: probes and metrics.
 
+mod exposition;
 mod gauges;
 mod labels;
 mod metrics;

@@ -48,11 +48,17 @@ impl Engine {
         gauges.unreadable.insert(Source::Helm, world.releases.all().filter(|r| r.corruption().is_some()).count());
         let any_stale = world.feeds.iter().any(|(_, feed)| feed.is_stale());
 
+        let mut counts: Vec<(_, usize)> = Vec::new();
         for (key, tracked) in &self.objects {
             gauges.unsaved_records += tracked.slots.iter().filter(|slot| slot.is_writing).count();
             let is_present = tracked.presence == Presence::Present;
             if is_present && tracked.is_judged {
-                *gauges.objects.entry((&key.namespace, key.kind, tracked.source)).or_default() += 1;
+                // Neighbours mostly fall in one group, which saves a search for each.
+                let group = (&key.namespace, key.kind, tracked.source);
+                match counts.last_mut() {
+                    Some((last, count)) if *last == group => *count += 1,
+                    _ => counts.push((group, 1)),
+                }
             }
             let has_problem = tracked.notes.as_ref().is_some_and(|notes| !notes.problems.is_empty());
             if has_problem || ((any_stale || !is_present) && self.blindness(key, tracked).is_some()) {
@@ -67,6 +73,9 @@ impl Engine {
             gauges.drifts.extend(notes.drift.since().map(|_| (key, &notes.drift)));
             gauges.reverts.extend(notes.memory.reverts.iter().filter(|r| now < r.shown_until()).map(|r| (key, r)));
             gauges.object_pauses.extend(notes.memory.pause.iter().map(|pause| (key, pause.until)));
+        }
+        for ((namespace, kind, source), count) in counts {
+            *gauges.objects.entry((namespace, kind, source)).or_default() += count;
         }
 
         let named = world.namespaces.known.keys().map(|name| &**name);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use prometheus::proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType};
 
+use super::exposition::{Gauge, Label};
 use super::labels::{self, Bounded};
 use super::metrics::MAX_OWNER_KINDS;
 use crate::engine::Gauges;
@@ -24,78 +24,33 @@ pub struct Files {
     pub manifests_loaded: Option<Timestamp>,
 }
 
-type Labels = Vec<(&'static str, String)>;
-
-#[derive(Default)]
-struct Families(Vec<MetricFamily>);
-
-impl Families {
-    fn add(&mut self, name: &str, help: &str, series: impl IntoIterator<Item = (Labels, f64)>) {
-        let pair = |(name, value): (&str, String)| {
-            let mut pair = LabelPair::default();
-            pair.set_name(name.to_owned());
-            pair.set_value(value);
-            pair
-        };
-        let metric = |(labels, value): (Labels, f64)| {
-            let (mut metric, mut gauge) = (Metric::default(), Gauge::default());
-            gauge.set_value(value);
-            metric.set_gauge(gauge);
-            metric.set_label(labels.into_iter().map(pair).collect());
-            metric
-        };
-        let metrics: Vec<_> = series.into_iter().map(metric).collect();
-        if !metrics.is_empty() {
-            let mut family = MetricFamily::default();
-            family.set_name(format!("driftwarden_{name}"));
-            family.set_help(help.to_owned());
-            family.set_field_type(MetricType::GAUGE);
-            family.set_metric(metrics);
-            self.0.push(family);
-        }
-    }
-
-    fn add_one(&mut self, name: &str, help: &str, value: f64) {
-        self.add(name, help, [(Vec::new(), value)]);
-    }
-}
-
 fn seconds(at: Timestamp) -> f64 {
     at.as_millisecond() as f64 / 1000.0
 }
 
-fn labelled<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
-    pairs.map(|(name, value)| (name, value.to_owned())).into()
+fn on_object<'a, const N: usize>(key: &'a Key, more: [Label<'a>; N]) -> impl Iterator<Item = Label<'a>> {
+    [("kind", key.kind.names().kind), ("namespace", &key.namespace), ("name", &key.name)].into_iter().chain(more)
 }
 
-fn on_object<const N: usize>(key: &Key, more: [(&'static str, &str); N]) -> Labels {
-    let own = [("kind", key.kind.names().kind), ("namespace", &key.namespace), ("name", &key.name)];
-    own.into_iter().chain(more).map(|(name, value)| (name, value.to_owned())).collect()
+/// A gauge with one series and no label.
+fn single(name: &'static str, help: &'static str, value: f64) -> Gauge {
+    let mut gauge = Gauge::new(name, help);
+    gauge.add([], value);
+    gauge
 }
 
-pub fn families(state: &Gauges<'_>, files: &Files) -> Vec<MetricFamily> {
-    let mut families = Families::default();
-    health(&mut families, state, files);
+pub fn all(state: &Gauges<'_>, files: &Files) -> Vec<Gauge> {
+    let mut gauges = health(state, files);
     // Sums over replicas must count nothing twice.
     if state.is_leading {
-        inventory(&mut families, state);
-        drifts(&mut families, state);
-        reverts(&mut families, state);
+        gauges.extend([inventory(state), drifts(state), reverts(state)].into_iter().flatten());
     }
-    families.0
+    gauges
 }
 
-fn health(families: &mut Families, state: &Gauges<'_>, files: &Files) {
-    let version = labelled([("version", env!("CARGO_PKG_VERSION"))]);
-    families.add("build_info", "The running version.", [(version, 1.0)]);
-    families.add_one("leader", "1 on the replica that announces and writes.", state.is_leading.into());
-    families.add_one("ready", "1 while /readyz answers 200.", state.is_ready.into());
-    families.add_one("config_valid", "0 while the configuration file is broken.", (!files.config_is_broken).into());
-    families.add_one(
-        "records_pending",
-        "Baseline and Drift objects waiting to be written.",
-        state.unsaved_records as f64,
-    );
+fn health(state: &Gauges<'_>, files: &Files) -> Vec<Gauge> {
+    let mut build = Gauge::new("build_info", "The running version.");
+    build.add([("version", env!("CARGO_PKG_VERSION"))], 1.0);
 
     // A resource watched in several namespaces is as healthy as its worst watch.
     let mut watches = BTreeMap::new();
@@ -103,50 +58,68 @@ fn health(families: &mut Families, state: &Gauges<'_>, files: &Files) {
         let worst = watches.entry(id.topic.to_string()).or_insert((*is_up, *contact));
         *worst = (worst.0 && *is_up, worst.1.min(*contact));
     }
-    let watches = || watches.iter().map(|(resource, worst)| (labelled([("resource", resource)]), worst));
-    families.add(
-        "watch_up",
-        "0 while a watch is stale.",
-        watches().map(|(labels, (is_up, _))| (labels, (*is_up).into())),
-    );
-    let contacts = watches().filter_map(|(labels, (_, contact))| Some((labels, seconds((*contact)?))));
-    families.add("watch_last_contact_timestamp_seconds", "When a watch last showed a sign of life.", contacts);
+    let mut up = Gauge::new("watch_up", "0 while a watch is stale.");
+    let mut contacts = Gauge::new("watch_last_contact_timestamp_seconds", "When a watch last showed a sign of life.");
+    for (resource, (is_up, contact)) in watches {
+        up.add([("resource", &*resource)], is_up.into());
+        if let Some(at) = contact {
+            contacts.add([("resource", &*resource)], seconds(at));
+        }
+    }
 
-    let errors = Source::ALL.map(|source| {
-        let in_files = [(Source::Manifest, files.manifest_errors), (Source::Profile, files.profile_errors)];
-        let in_files = in_files.into_iter().find(|(own, _)| *own == source).map_or(0, |(_, count)| count);
-        (labelled([("source", source.word())]), (in_files + state.unreadable.get(&source).unwrap_or(&0)) as f64)
-    });
-    families.add("intent_errors", "Files, releases, annotations and records that cannot be read.", errors);
-    let loaded = files.manifests_loaded.map(|at| (Vec::new(), seconds(at)));
-    families.add("intent_loaded_timestamp_seconds", "When the manifests were last read without an error.", loaded);
+    let mut errors = Gauge::new("intent_errors", "Files, releases, annotations and records that cannot be read.");
+    for source in Source::ALL {
+        let in_files = match source {
+            Source::Manifest => files.manifest_errors,
+            Source::Profile => files.profile_errors,
+            _ => 0,
+        };
+        errors.add([("source", source.word())], (in_files + state.unreadable.get(&source).unwrap_or(&0)) as f64);
+    }
+    let mut loaded =
+        Gauge::new("intent_loaded_timestamp_seconds", "When the manifests were last read without an error.");
+    if let Some(at) = files.manifests_loaded {
+        loaded.add([], seconds(at));
+    }
+    vec![
+        build,
+        single("leader", "1 on the replica that announces and writes.", state.is_leading.into()),
+        single("ready", "1 while /readyz answers 200.", state.is_ready.into()),
+        single("config_valid", "0 while the configuration file is broken.", (!files.config_is_broken).into()),
+        single("records_pending", "Baseline and Drift objects waiting to be written.", state.unsaved_records as f64),
+        up,
+        contacts,
+        errors,
+        loaded,
+    ]
 }
 
-fn inventory(families: &mut Families, state: &Gauges<'_>) {
-    let objects = state.objects.iter().map(|((namespace, kind, source), count)| {
+fn inventory(state: &Gauges<'_>) -> [Gauge; 4] {
+    let mut objects = Gauge::new("objects", "Objects, by the source of their intent.");
+    for ((namespace, kind, source), count) in &state.objects {
         let source = source.map_or("none", Source::word);
-        (labelled([("kind", kind.names().kind), ("namespace", namespace), ("source", source)]), *count as f64)
-    });
-    families.add("objects", "Objects, by the source of their intent.", objects);
-    let unknown = state.unknown.iter();
-    let unknown =
-        unknown.map(|((ns, kind), count)| (labelled([("kind", kind.names().kind), ("namespace", ns)]), *count as f64));
-    families.add("objects_unknown", "Objects that cannot be judged.", unknown);
-    let modes =
-        state.modes.iter().map(|(namespace, mode)| (labelled([("namespace", namespace), ("mode", mode.word())]), 1.0));
-    families.add("namespace_mode", "1 for the mode in force in a namespace.", modes);
-    let dropped =
-        [state.drifts.len(), state.reverts.len(), state.object_pauses.len()].map(|n| n.saturating_sub(MAX_OBJECTS));
-    families.add_one(
-        "series_dropped",
-        "Objects left out of per-object series by the cap.",
-        dropped.iter().sum::<usize>() as f64,
-    );
+        objects.add([("kind", kind.names().kind), ("namespace", namespace), ("source", source)], *count as f64);
+    }
+    let mut unknown = Gauge::new("objects_unknown", "Objects that cannot be judged.");
+    for ((namespace, kind), count) in &state.unknown {
+        unknown.add([("kind", kind.names().kind), ("namespace", namespace)], *count as f64);
+    }
+    let mut modes = Gauge::new("namespace_mode", "1 for the mode in force in a namespace.");
+    for (namespace, mode) in &state.modes {
+        modes.add([("namespace", *namespace), ("mode", mode.word())], 1.0);
+    }
+    let counts = [state.drifts.len(), state.reverts.len(), state.object_pauses.len()];
+    let dropped: usize = counts.iter().map(|count| count.saturating_sub(MAX_OBJECTS)).sum();
+    let dropped = single("series_dropped", "Objects left out of per-object series by the cap.", dropped as f64);
+    [objects, unknown, modes, dropped]
 }
 
-fn drifts(families: &mut Families, state: &Gauges<'_>) {
+fn drifts(state: &Gauges<'_>) -> [Gauge; 4] {
+    let mut drifted = Gauge::new("drifted", "1 for each drifted object and field.");
+    let mut exposed = Gauge::new("exposed", "1 where drift has made a Service reachable from outside.");
+    let mut started = Gauge::new("drift_start_timestamp_seconds", "When an open drift began.");
+    let mut held = Gauge::new("revert_held", "1 for the guard that stops an object's revert.");
     let (mut actors, mut owner_kinds) = (Bounded::new(MAX_ACTORS), Bounded::new(MAX_OWNER_KINDS));
-    let (mut drifted, mut exposed, mut started, mut held) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut drifts: Vec<_> = state.drifts.iter().collect();
     // A flood of harmless drift must not push an exposed Service past the cap.
     drifts.sort_by_key(|(_, drift)| !drift.announced().any(|field| field.finding.exposes));
@@ -161,43 +134,41 @@ fn drifts(families: &mut Families, state: &Gauges<'_>) {
             let actor = actors.admit(&finding.actor_name());
             let state = if finding.cause == Cause::Unapplied { State::Unapplied } else { drift.state() };
             let labels = [("field", &*field), ("actor", &actor), ("owner_kind", &owner_kind), ("state", state.word())];
-            drifted.push((on_object(key, labels), 1.0));
+            drifted.add(on_object(key, labels), 1.0);
             if finding.exposes && finding.cause == Cause::Edited {
-                exposed.push((on_object(key, [("field", &field), ("actor", &actor)]), 1.0));
+                exposed.add(on_object(key, [("field", &field), ("actor", &actor)]), 1.0);
             }
         }
-        let preexisting = if drift.preexisting { "true" } else { "false" };
-        started.extend(drift.since().map(|since| (on_object(key, [("preexisting", preexisting)]), seconds(since))));
-        let hold = drift.hold.filter(|_| drift.state() == State::Held);
-        held.extend(hold.map(|hold| (on_object(key, [("reason", hold.word())]), 1.0)));
+        if let Some(since) = drift.since() {
+            let preexisting = if drift.preexisting { "true" } else { "false" };
+            started.add(on_object(key, [("preexisting", preexisting)]), seconds(since));
+        }
+        if let Some(hold) = drift.hold.filter(|_| drift.state() == State::Held) {
+            held.add(on_object(key, [("reason", hold.word())]), 1.0);
+        }
     }
-    families.add("drifted", "1 for each drifted object and field.", drifted);
-    families.add("exposed", "1 where drift has made a Service reachable from outside.", exposed);
-    families.add("drift_start_timestamp_seconds", "When an open drift began.", started);
-    families.add("revert_held", "1 for the guard that stops an object's revert.", held);
+    [drifted, exposed, started, held]
 }
 
-fn reverts(families: &mut Families, state: &Gauges<'_>) {
+fn reverts(state: &Gauges<'_>) -> [Gauge; 4] {
+    let mut times = Gauge::new("last_revert_timestamp_seconds", "When an object was last reverted, for an hour.");
+    let mut details = Gauge::new("last_revert_info", "What an object's last revert undid, for an hour.");
+    let mut actors = Bounded::new(MAX_ACTORS);
     let mut latest: Vec<_> = state.reverts.iter().collect();
     latest.sort_by_key(|(_, reverts)| std::cmp::Reverse(reverts.last));
-    latest.truncate(MAX_OBJECTS);
-    let times = latest.iter().map(|(key, reverts)| (on_object(key, []), seconds(reverts.last)));
-    families.add("last_revert_timestamp_seconds", "When an object was last reverted, for an hour.", times);
-    let mut actors = Bounded::new(MAX_ACTORS);
-    let details = latest
-        .iter()
-        .map(|(key, r)| (on_object(key, [("field", &r.fields), ("actor", &actors.admit(&r.opponent))]), 1.0));
-    families.add("last_revert_info", "What an object's last revert undid, for an hour.", details);
-    families.add_one(
-        "reverts_waiting",
-        "Reverts that are due and wait for max_per_minute.",
-        state.waiting_reverts as f64,
-    );
+    for (key, reverts) in latest.into_iter().take(MAX_OBJECTS) {
+        times.add(on_object(key, []), seconds(reverts.last));
+        details.add(on_object(key, [("field", &reverts.fields), ("actor", &actors.admit(&reverts.opponent))]), 1.0);
+    }
+    let waiting = state.waiting_reverts as f64;
+    let waiting = single("reverts_waiting", "Reverts that are due and wait for max_per_minute.", waiting);
 
-    let objects =
-        state.object_pauses.iter().take(MAX_OBJECTS).map(|(key, until)| (on_object(key, []), seconds(*until)));
-    let namespaces = state.namespace_pauses.iter();
-    let namespaces = namespaces
-        .map(|(ns, until)| (labelled([("kind", "Namespace"), ("namespace", ns), ("name", ns)]), seconds(*until)));
-    families.add("pause_until_timestamp_seconds", "When a pause ends.", objects.chain(namespaces));
+    let mut pauses = Gauge::new("pause_until_timestamp_seconds", "When a pause ends.");
+    for (key, until) in state.object_pauses.iter().take(MAX_OBJECTS) {
+        pauses.add(on_object(key, []), seconds(*until));
+    }
+    for (namespace, until) in &state.namespace_pauses {
+        pauses.add([("kind", "Namespace"), ("namespace", namespace), ("name", namespace)], seconds(*until));
+    }
+    [times, details, waiting, pauses]
 }

@@ -117,9 +117,9 @@ impl Metrics {
     }
 
     pub fn render(&self, state: &Gauges<'_>) -> Result<String, String> {
-        let mut families = self.registry.gather();
-        families.extend(gauges::families(state, &self.files));
-        TextEncoder::new().encode_to_string(&families).map_err(|error| error.to_string())
+        let mut text = TextEncoder::new().encode_to_string(&self.registry.gather()).map_err(|e| e.to_string())?;
+        text.extend(gauges::all(state, &self.files).into_iter().map(|gauge| gauge.text));
+        Ok(text)
     }
 }
 
