@@ -10,11 +10,12 @@ mod service;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 pub use schema::{Node, Violation};
 
-use crate::model::{Difference, Path};
+use crate::model::text::string_conversions;
+use crate::model::{Difference, Parts, Path};
 
 pub struct Names {
     pub kind: &'static str,
@@ -147,16 +148,12 @@ impl Kind {
     }
 
     /// Turns a document into a shape.
-    pub fn shape(self, mut document: Value) -> Value {
-        let mut take = |pointer| document.pointer_mut(pointer).map(Value::take).unwrap_or_default();
-        let mut shape = json!({"metadata": {}});
-        for (section, pointer) in [("labels", "/metadata/labels"), ("annotations", "/metadata/annotations")] {
-            shape["metadata"][section] = Node::Map.pruned(take(pointer)).unwrap_or_else(|| json!({}));
-        }
-        let mut spec = self.schema().pruned_members(take("/spec"));
+    pub fn shape(self, document: Value) -> Value {
+        let Parts { labels, annotations, spec } = Parts::of(document);
+        let map = |section| Node::Map.pruned(section).unwrap_or_else(|| Map::new().into());
+        let mut spec = self.schema().pruned_members(spec);
         self.complete(&mut spec);
-        shape["spec"] = spec.into();
-        shape
+        Parts { labels: map(labels), annotations: map(annotations), spec: spec.into() }.into_document()
     }
 
     /// The structure of one top-level member of a document.
@@ -230,19 +227,7 @@ impl fmt::Debug for Kind {
     }
 }
 
-impl TryFrom<String> for Kind {
-    type Error = UnknownKind;
-
-    fn try_from(text: String) -> Result<Self, UnknownKind> {
-        text.parse()
-    }
-}
-
-impl From<Kind> for String {
-    fn from(kind: Kind) -> Self {
-        kind.to_string()
-    }
-}
+string_conversions!(Kind);
 
 /// The `managedFields` route of the first `depth` steps of `path`, none of which may be a list item.
 fn plain_route(path: &Path, depth: usize) -> Vec<String> {

@@ -4,6 +4,7 @@ mod finding;
 mod key;
 mod object;
 mod packed;
+mod parts;
 mod path;
 pub mod quantity;
 pub mod span;
@@ -13,6 +14,7 @@ pub use finding::{Actor, Cause, Difference, Finding, Hold, Mode, Resolution, Sou
 pub use key::{GroupKind, Key, Reference};
 pub use object::{Entry, Metadata, Object, OwnerReference};
 pub use packed::Packed;
+pub use parts::Parts;
 pub use path::{Path, Step};
 
 /// The field manager that reverts are written as.

@@ -1,7 +1,6 @@
 //! Takes in what the feeds deliver, and judges whatever it bears on.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -55,6 +54,11 @@ impl Engine {
         let came_or_went = earlier.0 != Health::Starting && earlier.1 != feed.has_content;
         if let Some(survivors) = survivors {
             self.sweep(id, &survivors, now);
+        }
+        if let Topic::Objects(kind) = id.topic {
+            let absent = self.objects.iter().filter(|(_, tracked)| tracked.presence != Presence::Present);
+            let own = absent.map(|(key, _)| key).filter(|key| key.kind == kind && id.holds(&key.namespace));
+            self.waiting.extend(own.cloned());
         }
         if came_or_went {
             self.judge_where(|_| true, now);
@@ -122,8 +126,10 @@ impl Engine {
     }
 
     fn on_object(&mut self, kind: Kind, mut object: Object, arrival: Arrival, now: Timestamp) -> u64 {
-        let key = self.key(kind, &object.metadata.namespace, &object.metadata.name);
-        let tracked = self.objects.entry(key.clone()).or_default();
+        let entry = self.objects.entry(self.world.key(kind, &object.metadata.namespace, &object.metadata.name));
+        // The key that is stored already, whose text every other copy shares.
+        let key = entry.key().clone();
+        let tracked = entry.or_default();
         if arrival == Arrival::Deleted {
             if tracked.presence == Presence::Present {
                 tracked.delete(Witness::OneWrite);
@@ -138,13 +144,6 @@ impl Engine {
             }
         }
         digest(&key)
-    }
-
-    /// A key that shares its text with the one that is stored already, if there is one.
-    pub(super) fn key(&self, kind: Kind, namespace: &str, name: &str) -> Key {
-        let shared = self.world.namespaces.known.get_key_value(namespace).map(|(shared, _)| Arc::clone(shared));
-        let key = Key { kind, namespace: shared.unwrap_or_else(|| namespace.into()), name: name.into() };
-        self.objects.get_key_value(&key).map_or(key, |(stored, _)| stored.clone())
     }
 
     fn on_release(&mut self, secret: &Secret, arrival: Arrival, now: Timestamp) -> u64 {
@@ -257,16 +256,8 @@ impl Engine {
     fn sweep(&mut self, id: &FeedId, survivors: &HashSet<u64>, now: Timestamp) {
         match &id.topic {
             Topic::Objects(kind) => {
-                let mut gone = Vec::new();
-                for (key, tracked) in
-                    self.objects.iter_mut().filter(|(key, _)| key.kind == *kind && id.holds(&key.namespace))
-                {
-                    if !survivors.contains(&digest(key)) {
-                        tracked.miss();
-                        gone.push(key.clone());
-                    }
-                }
-                self.waiting.extend(gone);
+                let held = self.objects.iter_mut().filter(|(key, _)| key.kind == *kind && id.holds(&key.namespace));
+                held.filter(|(key, _)| !survivors.contains(&digest(key))).for_each(|(_, tracked)| tracked.miss());
             }
             Topic::Namespaces => {
                 let names =

@@ -32,23 +32,32 @@ impl Verdict {
     pub fn intent(&self) -> Option<&Intent> {
         self.assessment.resolved.intent.as_ref()
     }
+
+    /// Whether the object's absence is drift.
+    pub fn must_exist(&self) -> bool {
+        self.intent().is_some_and(|intent| intent.must_exist)
+    }
 }
 
 impl Engine {
     /// Judges the latest version of an object; `parsed` saves unpacking it. Gives nothing if it has to wait.
     pub(super) fn judge(&mut self, key: &Key, parsed: Option<Object>, now: Timestamp) -> Option<Verdict> {
-        let feeds = &self.world.feeds;
-        let is_known = match self.objects.get(key)?.presence {
+        let (feeds, slot) = (&self.world.feeds, self.objects.get_mut(key)?);
+        let is_known = match slot.presence {
             Presence::Present => true,
             Presence::NeverSeen => feeds.is_settled(&feeds.id(Topic::Objects(key.kind), &key.namespace)),
             // A record makes an object count as deleted until it is listed, and a list that fails proves nothing.
             Presence::Deleted => feeds.knows(Topic::Objects(key.kind), &key.namespace),
         };
-        if self.world.purpose == Purpose::Records || !feeds.are_settled_for(key) || !is_known {
+        // Its own feed has an absent object judged, once that can say more.
+        if self.world.purpose == Purpose::Records || !is_known {
+            return None;
+        }
+        if !feeds.are_settled_for(key) {
             self.waiting.insert(key.clone());
             return None;
         }
-        let mut tracked = std::mem::take(self.objects.get_mut(key)?);
+        let mut tracked = std::mem::take(slot);
         let live = Rc::new(Version::new(key.kind, parsed.unwrap_or_else(|| tracked.object(key))));
         let verdict = self.weigh(key, &mut tracked, live, now);
         match &verdict {
@@ -166,7 +175,7 @@ impl Engine {
         }
 
         let may_return = tracked.presence == Presence::Deleted && notes.drift.may_return(*now);
-        let is_awaited = may_return || verdict.intent().is_some_and(|intent| intent.must_exist);
+        let is_awaited = may_return || verdict.must_exist();
         let is_over = !is_present && !is_awaited && notes.drift.fields.is_empty();
         let is_learned = matches!(tracked.source, Some(Source::Baseline | Source::Profile));
         let is_fragile = key.kind.is_fragile(&verdict.good.as_ref().unwrap_or(live).shape["spec"]);

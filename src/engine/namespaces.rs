@@ -9,6 +9,7 @@ use super::Engine;
 use super::feeds::Topic;
 use super::notice::{Notice, What};
 use super::world::World;
+use crate::kinds::Kind;
 use crate::model::text::{printable, shorten};
 use crate::model::{Key, MODE_LABEL, Mode, Object};
 use crate::revert::Pause;
@@ -50,6 +51,12 @@ impl World {
     /// The mode in force, and what decided it.
     pub fn mode(&self, namespace: &str) -> (Mode, &'static str) {
         self.config.mode_of(namespace, self.namespaces.known.get(namespace).and_then(|known| known.label.as_deref()))
+    }
+
+    /// A key that shares the text of its namespace with the others there.
+    pub fn key(&self, kind: Kind, namespace: &str, name: &str) -> Key {
+        let shared = self.namespaces.known.get_key_value(namespace).map(|(shared, _)| Arc::clone(shared));
+        Key { kind, namespace: shared.unwrap_or_else(|| namespace.into()), name: name.into() }
     }
 
     /// Whether the namespace is being deleted or does not exist, so that nothing can be created in it.

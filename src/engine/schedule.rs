@@ -86,8 +86,7 @@ impl Engine {
             world.feeds.knows(Topic::Releases, &id.namespace) && !declared.any(|declared| declared == key)
         });
         let may_be_collected = object.controller().is_none() && !object.metadata.owner_references.is_empty();
-        let must_exist = verdict.intent().is_some_and(|intent| intent.must_exist);
-        let is_unwanted = is_missing && (is_dropped_by_release || may_be_collected || !must_exist);
+        let is_unwanted = is_missing && (is_dropped_by_release || may_be_collected || !verdict.must_exist());
         let is_leaving = !is_missing && object.metadata.deletion_timestamp.is_some();
         let checks = [
             (Hold::WatchStale, is_stale),

@@ -122,7 +122,7 @@ impl Engine {
 
     pub(super) fn on_record(&mut self, kind: RecordKind, stored: &Stored<'_>, arrival: Arrival, now: Timestamp) -> u64 {
         self.world.installed = self.world.installed.min(stored.metadata.creation_timestamp.unwrap_or(now));
-        let Some(key) = stored.key().map(|key| self.key(key.kind, &key.namespace, &key.name)) else { return 0 };
+        let Some(key) = stored.key().map(|key| self.world.key(key.kind, &key.namespace, &key.name)) else { return 0 };
         if !self.world.feeds.covers(&key) && self.world.purpose != Purpose::Records {
             return 0;
         }

@@ -62,12 +62,16 @@ fn unpack(text: &str) -> Result<Value, Error> {
 
 /// Why the annotation is not what the object's author declared.
 fn doubt(object: &Object, key: &str, roles: &Roles) -> Option<String> {
+    let is_guarded = object.controller().is_some() || object.writers().any(|entry| roles.is_deployer(&entry.manager));
+    // Most objects end here, with their `managedFields` unparsed.
+    if !is_guarded && !object.metadata.managed_fields.iter().any(|entry| roles.is_by_hand(entry)) {
+        return None;
+    }
     let writer = object.metadata_owners("annotations", key).max_by_key(|entry| entry.time)?;
     let name = printable(&writer.manager);
     if roles.is_by_hand(writer) && writer.manager != crate::model::MANAGER {
         return Some(format!("{name} rewrote it"));
     }
-    let is_guarded = object.controller().is_some() || object.writers().any(|entry| roles.is_deployer(&entry.manager));
     let (claim, authors) = is_guarded.then(|| roles.authors(object)).flatten()?;
     let is_reconciled = claim == Claim::Controller || authors.iter().any(|a| is_gitops(a) || a == "helm-controller");
     if is_reconciled && !authors.contains(&writer.manager) {

@@ -1,10 +1,10 @@
 //! Reads a manifest, wherever it came from, as the declaration of one object.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::kinds::{Kind, Node, Violation};
 use crate::model::text::{printable, shorten, suggestion};
-use crate::model::{Key, Path, is_name};
+use crate::model::{Key, Parts, Path, is_name};
 
 /// Every field of ObjectMeta, with one that old exports still have.
 const METADATA: [&str; 16] = [
@@ -129,16 +129,14 @@ pub fn check_type(value: &Value) -> Result<(), Violation> {
 }
 
 /// The labels, annotations and spec of a manifest, in the current API version.
-pub fn document(kind: Kind, mut manifest: Value, strictness: Strictness) -> Result<Value, Violation> {
-    let mut take = |pointer| manifest.pointer_mut(pointer).map(Value::take).unwrap_or_default();
-    let mut document = json!({"metadata": {}});
-    document["metadata"]["labels"] = take("/metadata/labels");
-    document["metadata"]["annotations"] = take("/metadata/annotations");
-    document["spec"] = take("/spec");
-    if let Value::Object(annotations) = &mut document["metadata"]["annotations"] {
+pub fn document(kind: Kind, manifest: Value, strictness: Strictness) -> Result<Value, Violation> {
+    let api_version = manifest["apiVersion"].as_str().unwrap_or_default().to_owned();
+    let mut parts = Parts::of(manifest);
+    if let Value::Object(annotations) = &mut parts.annotations {
         annotations.retain(|key, _| !is_bookkeeping(key));
     }
-    kind.upgrade(manifest["apiVersion"].as_str().unwrap_or_default(), &mut document)?;
+    let mut document = parts.into_document();
+    kind.upgrade(&api_version, &mut document)?;
     for name in ["metadata", "spec"] {
         if strictness == Strictness::Applied {
             kind.section(name).drop_unknown(&mut document[name]);

@@ -191,10 +191,12 @@ impl Node {
             (_, Value::Null) | (Self::Opaque, _) | (Self::Flag, Value::Bool(_)) => true,
             (Self::Struct(_) | Self::Map, Value::Object(_)) => return self.validate_members(value, at),
             (Self::Keyed(item, _) | Self::Set(item) | Self::Sequence(item), Value::Array(items)) => {
-                return items
-                    .iter()
-                    .enumerate()
-                    .try_for_each(|(index, value)| item.validate(value, &mut at.child(Step::Item(index.to_string()))));
+                for (index, value) in items.iter().enumerate() {
+                    at.push(Step::Item(index.to_string()));
+                    item.validate(value, at)?;
+                    at.pop();
+                }
+                return Ok(());
             }
             (_, Value::String(text)) if at.text(1) != "annotations" && has_placeholder(text) => {
                 let message = format!("{at} holds the template placeholder {}; render it first", show(Some(value)));
@@ -242,5 +244,5 @@ impl Node {
 }
 
 fn has_placeholder(text: &str) -> bool {
-    ["{{", "${", "$(", "<%"].iter().any(|opening| text.contains(opening)) || text.starts_with('$')
+    text.starts_with('$') || text.as_bytes().windows(2).any(|pair| matches!(pair, b"{{" | b"${" | b"$(" | b"<%"))
 }

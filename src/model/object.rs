@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{GroupKind, Reference, digest};
+use super::{GroupKind, Parts, Reference, digest};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -164,9 +164,7 @@ impl Object {
     /// The parts that intent speaks of: labels, annotations and spec.
     pub fn document(&self) -> Value {
         let Metadata { labels, annotations, .. } = &self.metadata;
-        let mut document = json!({"metadata": {"labels": labels, "annotations": annotations}});
-        document["spec"] = self.spec.clone();
-        document
+        Parts { labels: json!(labels), annotations: json!(annotations), spec: self.spec.clone() }.into_document()
     }
 
     /// Changes with every write, except one that touches only the status.

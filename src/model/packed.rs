@@ -11,12 +11,17 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// Text that most objects repeat. Packed bytes never leave the process, so this can change freely.
 const DICTIONARY: &[u8] = include_bytes!("packed.dictionary");
 
+/// Enough for most objects, which saves growing the buffer five times.
+const USUAL_BYTES: usize = 4096;
+
 /// A compressed, shared, immutable `T`. It serialises as the `T` that it holds.
 pub struct Packed<T>(Arc<[u8]>, PhantomData<fn() -> T>);
 
 impl<T: Serialize + DeserializeOwned + Default> Packed<T> {
     pub fn new(value: &T) -> Self {
-        let json = serde_json::to_vec(value).unwrap_or_default();
+        let mut json = Vec::with_capacity(USUAL_BYTES);
+        // Only a map whose keys are not text can fail, and no packed type has one.
+        _ = serde_json::to_writer(&mut json, value);
         Self(compress_prepend_size_with_dict(&json, DICTIONARY).into(), PhantomData)
     }
 

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::text::printable;
+use super::text::{printable, string_conversions};
 
 /// What a deleted object's one finding is called.
 const MISSING: &str = "missing";
@@ -152,19 +152,7 @@ impl FromStr for Path {
     }
 }
 
-impl TryFrom<String> for Path {
-    type Error = InvalidPath;
-
-    fn try_from(text: String) -> Result<Self, InvalidPath> {
-        text.parse()
-    }
-}
-
-impl From<Path> for String {
-    fn from(path: Path) -> Self {
-        path.to_string()
-    }
-}
+string_conversions!(Path);
 
 #[cfg(test)]
 mod tests {

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use jiff::{SignedDuration, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::text::string_conversions;
+
 /// Longer spans are refused, which keeps every sum of a timestamp and a span in range.
 const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 3650);
 
@@ -60,19 +62,7 @@ impl fmt::Display for Span {
     }
 }
 
-impl TryFrom<String> for Span {
-    type Error = InvalidSpan;
-
-    fn try_from(text: String) -> Result<Self, InvalidSpan> {
-        text.parse()
-    }
-}
-
-impl From<Span> for String {
-    fn from(span: Span) -> Self {
-        span.to_string()
-    }
-}
+string_conversions!(Span);
 
 /// An elapsed time, rounded for reading: `40 ms`, `2.5 s`, `12 min`.
 pub fn elapsed(seconds: f64) -> String {

@@ -52,6 +52,26 @@ pub fn suggestion<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) ->
         .map_or_else(String::new, |(_, choice)| format!("; did you mean `{choice}`?"))
 }
 
+/// The conversions that let serde store a type as the text that it displays and parses.
+macro_rules! string_conversions {
+    ($type:ty) => {
+        impl TryFrom<String> for $type {
+            type Error = <Self as std::str::FromStr>::Err;
+
+            fn try_from(text: String) -> Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+
+        impl From<$type> for String {
+            fn from(value: $type) -> Self {
+                value.to_string()
+            }
+        }
+    };
+}
+pub(crate) use string_conversions;
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
