@@ -9,8 +9,11 @@ use super::tracked::{Presence, Tracked, Witness};
 use super::world::World;
 use crate::compare::{self, Change, Declared, Version};
 use crate::intent::{Baseline, Intent, Resolved};
-use crate::model::{Difference, Key, MANAGER, Path};
+use crate::model::{Difference, Key, MANAGER, Path, Source};
 use crate::revert::handback;
+
+/// Before every write, yet after the 0 that a restored baseline has for its author's last.
+const EARLIEST_REVISION: u64 = 1;
 
 pub struct Assessment {
     pub resolved: Resolved,
@@ -51,7 +54,7 @@ impl World {
                 && readings.generation() != tracked.owner_generation
             {
                 // The owner changed at some time while nobody watched, so it counts as having changed first.
-                readings.moves.push(1);
+                readings.moves.push(EARLIEST_REVISION);
             }
             baseline.explain_by_owner(&readings.moves, live);
             Some(baseline)
@@ -72,8 +75,8 @@ impl World {
         let baseline = baseline.unwrap_or_else(|| is_needed.then(learn).flatten());
 
         let readings = reader.readings.into_inner();
-        let by_label =
-            || readings.stamps.first().filter(|_| !resolved.managers.is_empty()).map(|(owner, _)| &owner.kind.kind);
+        let is_profiled = resolved.intent.as_ref().is_some_and(|intent| intent.source == Source::Profile);
+        let by_label = || readings.stamps.first().filter(|_| is_profiled).map(|(owner, _)| &owner.kind.kind);
         let owner_kind = controller.map(|controller| &controller.kind).or_else(by_label).cloned();
         Ok(Assessment { resolved, shape, differences, baseline, readings, owner_kind })
     }

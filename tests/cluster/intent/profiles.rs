@@ -208,3 +208,17 @@ fn a_users_profile_speaks_for_the_fields_that_it_lists() {
     );
     assert_eq!(verdicts.paths("svc/absent"), ["missing"]);
 }
+
+#[test]
+fn a_child_known_by_its_label_is_a_gap_although_the_profile_names_no_manager() {
+    let ns = namespace("labelled-child");
+    widget(&ns, "web");
+    let web = ns.create(WIDGETS, &with(service("web"), json!({"metadata": {"labels": {"example.com/widget": "web"}}})));
+    let profile = std::fs::read_to_string(repository("tests/operators/profiles/widget.yaml")).unwrap();
+    let profile =
+        ns.write("widget.yaml", &profile.replace("managers: [widget-operator]", "ownerLabel: example.com/widget"));
+    let daemon = ns.daemon().config(SHORT_HEAL_DEADLINE).config(&format!("intent.profiles = [{profile:?}]")).start();
+    web.edit(of_type("NodePort"));
+    assert_has(&daemon.wait_for_trail("detected", "web"), json!({"source": "profile", "owner_kind": "Widget"}));
+    daemon.wait_for_trail("gap", "web");
+}
