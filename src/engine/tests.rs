@@ -7,7 +7,8 @@ use serde_json::json;
 
 use self::simulation::{AUTHOR, EDITOR, Simulation};
 use super::{Input, Topic, What};
-use crate::model::{Hold, Resolution};
+use crate::fixtures::SERVICE;
+use crate::model::{Hold, Key, Resolution};
 use crate::records::RecordKind;
 
 const REVERTING: &str = "mode = 'revert'";
@@ -65,6 +66,22 @@ fn switching_to_revert_leaves_a_month_old_hotfix() {
     simulation.run_for(60);
     assert_eq!([0, 1].map(|index| simulation.value(index, "type")), [json!("NodePort"), json!("ClusterIP")]);
     assert_eq!(count(&simulation, |what| *what == What::Held(Hold::TooOld)), 1);
+}
+
+#[test]
+fn at_first_sight_a_managers_fresh_edit_does_not_make_its_old_hotfix_look_fresh() {
+    let mut simulation = Simulation::new("", 2);
+    simulation.write(0, EDITOR, "type", "NodePort");
+    simulation.run_for(30 * 86_400);
+    simulation.write(0, EDITOR, "internalTrafficPolicy", "Local");
+    simulation.write(1, EDITOR, "internalTrafficPolicy", "Local");
+    simulation.records.clear();
+    simulation.restart();
+    let ages = |name| {
+        let inspection = simulation.engine.inspection(&Key::new(SERVICE, "shop", name)).unwrap();
+        inspection.findings.iter().map(|finding| finding.changed_at).collect::<Vec<_>>()
+    };
+    assert_eq!([ages("0"), ages("1")], [vec![None, None], vec![Some(simulation.now())]]);
 }
 
 #[test]

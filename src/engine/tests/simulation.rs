@@ -32,7 +32,7 @@ pub struct Simulation {
     /// Service events that the watch has yet to deliver.
     pub backlog: VecDeque<Value>,
     pub mode: Option<&'static str>,
-    records: BTreeMap<(RecordKind, Key), Value>,
+    pub records: BTreeMap<(RecordKind, Key), Value>,
     config: Config,
     second: i64,
 }
@@ -92,6 +92,7 @@ impl Simulation {
             "namespace": "shop",
             "name": index.to_string(),
             "uid": format!("uid-{index}"),
+            "creationTimestamp": at(0),
             "resourceVersion": service.revision.to_string(),
             "annotations": service.pause.iter().map(|until| (crate::model::PAUSE_UNTIL, json!(until))).collect::<Value>(),
             "ownerReferences": [owner],

@@ -4,7 +4,7 @@ use super::owner;
 use super::proxy::{Call, Fault};
 use super::release;
 use super::scene::{Scene, node_port, tamper};
-use crate::support::{Cluster, Object, eventually, json};
+use crate::support::{Canary, Cluster, Object, eventually, json, with};
 
 fn creates_a_service(call: &Call) -> bool {
     call.is_write() && call.path.contains("/services?")
@@ -54,6 +54,27 @@ fn what_the_garbage_collector_and_the_namespace_controller_delete_stays_deleted(
     for policy in ["background", "foreground"] {
         wait_until_gone(&ns.baseline(&format!("svc-{policy}")));
     }
+}
+
+#[test]
+fn a_new_namespace_of_the_same_name_does_not_get_the_old_ones_services() {
+    let ns = Cluster::shared().namespace("reborn");
+    ns.set_mode("revert");
+    let (canary, web) = (Canary::beside(&ns), ns.deploy(&node_port("web")));
+    let daemon = canary.daemon(&[&ns]).manifests(&ns.write_manifests("web.yaml", &[node_port("web")])).start();
+
+    // What the namespace controller would do.
+    ns.itself().delete();
+    web.delete();
+    daemon.wait_for_hold("web", "going-away");
+    let emptied = with(ns.itself().get(), json!({"spec": {"finalizers": []}}));
+    ns.itself().subresource("finalize").try_put("tests", &emptied).unwrap();
+    wait_until_gone(&ns.itself());
+
+    ns.cluster.namespace_named(&ns.name).set_mode("revert");
+    daemon.wait_for_hold("web", "never-matched");
+    canary.wait_for_a_revert();
+    assert_eq!(web.try_get(), None);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::proxy::{Call, Fault};
 use super::release;
 use super::scene::{Scene, node_port, tamper, tampering};
-use crate::support::{eventually_eq, hpa, json, max_replicas, service, with};
+use crate::support::{eventually, eventually_eq, hpa, json, max_replicas, service, with};
 
 #[test]
 fn a_ci_apply_that_is_ahead_of_git_sync_stays() {
@@ -38,6 +38,38 @@ fn a_ci_apply_that_only_removes_a_field_stays() {
     scene.approve("web");
     scene.assert_held(&daemon, "web", "deploy");
     scene.assert_invariants(&daemon, &["web"]);
+}
+
+#[test]
+fn it_stays_when_only_a_relist_shows_it() {
+    let scene = Scene::new("ci-in-a-gap");
+    let before = with(node_port("web"), tampering());
+    scene.ns.deploy(&before);
+    let daemon = scene.daemon_with(&[before]).start();
+    scene.proxy.inject(|call| call.reads("services").then_some(Fault::Delay));
+    scene.ns.kubectl_apply(&node_port("web")).succeeds();
+    scene.approve("web");
+    scene.proxy.inject(|call| call.watches("services").then_some(Fault::Expiry));
+    daemon.wait_for_trail("detected", "web");
+    scene.proxy.heal();
+    scene.assert_held(&daemon, "web", "deploy");
+    scene.assert_invariants(&daemon, &["web"]);
+}
+
+#[test]
+fn an_edit_stays_when_the_end_of_revert_mode_is_heard_of_late() {
+    let scene = Scene::new("late-mode");
+    let web = scene.deploy("web");
+    let daemon = scene.daemon().config("revert.delay = '2s'").start();
+    scene.proxy.inject(|call| call.path.contains("/watch/namespaces/").then_some(Fault::Delay));
+    scene.ns.set_mode("audit");
+    tamper(&web);
+    scene.approve("web");
+    let namespace = scene.ns.itself().path();
+    eventually("a second attempt", || scene.proxy.calls(|call| call.path == namespace).len() >= 2);
+    scene.proxy.heal();
+    daemon.wait_for_metric("namespace_mode", &[("mode", "audit")], 1.0);
+    scene.assert_no_harm();
 }
 
 #[test]
