@@ -14,7 +14,7 @@ use bytes::Bytes;
 use crate::report::progress;
 use crate::requests::{Account, AuditLog};
 use crate::settings::Settings;
-use crate::source::Source;
+use crate::source::{BASELINES, Source};
 use crate::support::api::runtime;
 use crate::support::{Cluster, Object, Patch, Value, json};
 
@@ -123,11 +123,11 @@ impl<'a> Fleet<'a> {
         response.into_body().collect_bytes().await.expect("read the body")
     }
 
-    /// How long the Services and HPAs take to arrive, side by side and each in one request.
-    pub fn time_download(&self) -> Duration {
+    /// How long the Services, the HPAs and `more` lists take to arrive, side by side and each in one request.
+    pub fn time_download(&self, more: &[&str]) -> Duration {
+        let paths = [Kind::Service.path(), Kind::Hpa.path()].into_iter().chain(more.iter().copied());
         let started = Instant::now();
-        runtime()
-            .block_on(async { tokio::join!(self.download(Kind::Service.path()), self.download(Kind::Hpa.path())) });
+        runtime().block_on(futures::future::join_all(paths.map(|path| self.download(path))));
         started.elapsed()
     }
 
@@ -154,7 +154,7 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn has_records(&self) -> bool {
-        let list = self.cluster.api.request("GET", "/apis/driftwarden.io/v1alpha1/baselines?limit=1", None);
+        let list = self.cluster.api.request("GET", &format!("{BASELINES}?limit=1"), None);
         list.expect("list the baselines")["items"][0].is_object()
     }
 

@@ -17,17 +17,14 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
 use crate::fleet::{Fleet, Kind, objects};
+use crate::source::BASELINES;
 use crate::support::api::runtime;
 use crate::support::{Kubeconfig, json};
 
 /// The size of page that the daemon asks for.
-const PAGE: usize = 500;
-const OTHER_LISTS: [&str; 4] = [
-    "/api/v1/namespaces",
-    "/api/v1/secrets",
-    "/apis/driftwarden.io/v1alpha1/baselines",
-    "/apis/driftwarden.io/v1alpha1/drifts",
-];
+const PAGE: usize = 2000;
+const OTHER_LISTS: [&str; 4] =
+    ["/api/v1/namespaces", "/api/v1/secrets", BASELINES, "/apis/driftwarden.io/v1alpha1/drifts"];
 
 /// The pages of each list, rendered ahead so that serving them takes next to no processor time.
 type Lists = BTreeMap<&'static str, Vec<Bytes>>;

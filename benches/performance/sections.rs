@@ -36,7 +36,7 @@ const fn section(name: &'static str, title: &'static str, pace: Pace, run: fn(&F
     Section { name, title, pace, run }
 }
 
-pub static SECTIONS: [Section; 13] = [
+pub static SECTIONS: [Section; 14] = [
     section("check", "One pass over every object", Pace::Alone, check::run),
     section("start", "Start", Pace::Alone, start::run),
     section("tenfold", "Ten times the size (loopback replay)", Pace::Alone, start::tenfold),
@@ -46,6 +46,7 @@ pub static SECTIONS: [Section; 13] = [
     section("reload", "One changed manifest", Pace::Alone, reload::run),
     section("flood", "A flood of HPA status updates", Pace::Alone, flood::run),
     section("baselines", "First start, with every baseline to store", Pace::Alone, baselines::run),
+    section("restart", "Start with further lists to read", Pace::Alone, start::restart),
     section("memory", "Memory", Pace::Untimed, memory::run),
     section("idle", "While nothing changes", Pace::Untimed, idle::run),
     section("cases", "Correctness", Pace::Untimed, cases::run),

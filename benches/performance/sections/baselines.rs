@@ -15,7 +15,7 @@ const SAMPLES_PER_SCRAPE: usize = 10;
 
 pub fn run(fleets: &Fleets<'_>) -> Table {
     let (fleet, count) = (fleets.of(Source::Baseline), fleets.settings.objects());
-    let (account, watch, download) = (fleet.account(), BareWatch::open(fleet, Kind::Service), fleet.time_download());
+    let (account, watch, download) = (fleet.account(), BareWatch::open(fleet, Kind::Service), fleet.time_download(&[]));
     let since = Timestamp::now();
     let daemon = Launch::on(fleet, Source::Baseline).kubeconfig(account.kubeconfig()).start();
 

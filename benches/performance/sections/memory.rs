@@ -8,17 +8,14 @@ use crate::daemon::{Daemon, Launch};
 use crate::fleet::{Fleet, Fleets};
 use crate::report::{Figure, Table, Target, progress};
 use crate::requests::Account;
+use crate::source::Source;
 use crate::support::{eventually, eventually_eq, json};
 
 pub fn run(fleets: &Fleets<'_>) -> Table {
     let mut table = Table::default();
     for &source in &fleets.settings.sources {
         let fleet = fleets.of(source);
-        if source.is_stored() && !fleet.has_records() {
-            let daemon = Launch::on(fleet, source).start();
-            daemon.wait_until_stored();
-            report(&mut table, &format!("Peak, `{source}`, first start, storing baselines"), &daemon);
-        }
+        store_baselines(&mut table, fleet, source);
         let account = fleet.account();
         let mut daemon = Launch::on(fleet, source).kubeconfig(account.kubeconfig()).start();
         let at_start = daemon.peak_memory();
@@ -34,6 +31,15 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
          it peaks at 129 to 150 MiB and settles at 73.",
     );
     table
+}
+
+/// Makes the first start, unless the source stores nothing or an earlier section has made it.
+pub fn store_baselines(table: &mut Table, fleet: &Fleet<'_>, source: Source) {
+    if source.is_stored() && !fleet.has_records() {
+        let daemon = Launch::on(fleet, source).start();
+        daemon.wait_until_stored();
+        report(table, &format!("Peak, `{source}`, first start, storing baselines"), &daemon);
+    }
 }
 
 pub fn report(table: &mut Table, measure: &str, daemon: &Daemon) {

@@ -1,7 +1,8 @@
 //! From the process's start to `/readyz`, and how that grows with the cluster.
 
+use super::memory;
 use crate::daemon::Launch;
-use crate::fleet::Fleets;
+use crate::fleet::{Fleet, Fleets};
 use crate::replay::Replay;
 use crate::report::{Table, Target, median};
 use crate::source::Source;
@@ -11,19 +12,32 @@ const COPIES: usize = 10;
 pub fn run(fleets: &Fleets<'_>) -> Table {
     let mut table = Table::default();
     for source in fleets.settings.applied_sources() {
-        let fleet = fleets.of(source);
-        let launch = Launch::on(fleet, source);
-        let pair = |_| {
-            let ready_after = launch.start().ready_after;
-            (ready_after, fleet.time_download())
-        };
-        let (ours, floor): (Vec<_>, Vec<_>) = (0..fleets.settings.runs(5)).map(pair).unzip();
-        table
-            .row(format!("Start to `/readyz`, `{source}`, median of {}", ours.len()), median(&ours))
-            .beside("downloading the two lists", median(&floor))
-            .target(Target::Times(2.0));
+        measure(&mut table, fleets.of(source), source);
     }
     table
+}
+
+/// The sources that need more from the server than the two lists, with their baselines stored.
+pub fn restart(fleets: &Fleets<'_>) -> Table {
+    let mut table = Table::default();
+    for &source in fleets.settings.sources.iter().filter(|source| !source.further_lists().is_empty()) {
+        memory::store_baselines(&mut table, fleets.of(source), source);
+        measure(&mut table, fleets.of(source), source);
+    }
+    table
+}
+
+fn measure(table: &mut Table, fleet: &Fleet<'_>, source: Source) {
+    let (launch, more) = (Launch::on(fleet, source), source.further_lists());
+    let pair = |_| {
+        let ready_after = launch.start().ready_after;
+        (ready_after, fleet.time_download(more))
+    };
+    let (ours, floor): (Vec<_>, Vec<_>) = (0..fleet.settings.runs(9)).map(pair).unzip();
+    table
+        .row(format!("Start to `/readyz`, `{source}`, median of {}", ours.len()), median(&ours))
+        .beside(format!("downloading its {} lists", 2 + more.len()), median(&floor))
+        .target(Target::Times(2.0));
 }
 
 pub fn tenfold(fleets: &Fleets<'_>) -> Table {
