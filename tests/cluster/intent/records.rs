@@ -116,3 +116,30 @@ fn without_the_crds_state_stays_in_memory_until_they_are_installed() {
     wait_for_baseline(&ns, &daemon, "hpa-api");
     assert_has(finding(&check(&ns), "hpa/api", "spec.maxReplicas"), json!({"expected": 8}));
 }
+
+#[test]
+fn a_baseline_stored_under_a_crd_that_tracks_each_field_outlives_the_upgrade_of_that_crd() {
+    let cluster = Cluster::without_crds(&[]);
+    let crds = fixtures::parse_yaml(&Run::driftwarden(&["crds"]).succeeds().stdout);
+    let granular = |crd: &Value| crd.to_string().replace("atomic", "granular").parse::<Value>().unwrap();
+    crds.iter().for_each(|crd| cluster.install_crd(&granular(crd)));
+    let ns = cluster.namespace("upgraded");
+    let web = ns.apply("kustomize-controller", &service("web"));
+    let mut daemon = ns.daemon().start();
+    wait_for_baseline(&ns, &daemon, "svc-web");
+    let owned = || ns.baseline("svc-web").field("/metadata/managedFields/0/fieldsV1/f:spec");
+    assert!(owned()["f:seen"].is_object());
+
+    daemon.kill();
+    crds.iter().for_each(|crd| cluster.install_crd(crd));
+    web.edit(of_type("NodePort"));
+    daemon.restart();
+    assert!(daemon.wait_for_trail("detected", "web")["message"].to_string().contains("ClusterIP -> NodePort"));
+    // The server takes a moment to use the new schema, and only a write shows it.
+    let mut round = 0;
+    eventually_eq("the record's ownership", json!({}), || {
+        round += 1;
+        web.merge("labeller", json!({"metadata": {"labels": {"round": round.to_string()}}}));
+        owned()
+    });
+}

@@ -25,6 +25,8 @@ spec:
               type: object
               # Helm never upgrades a CRD, so a later release's fields must pass through this schema.
               x-kubernetes-preserve-unknown-fields: true
+              # Otherwise managedFields lists every field, which is a third of each record.
+              x-kubernetes-map-type: atomic
               properties:
                 format: {type: integer, description: The version of this record's layout.}
                 target:
