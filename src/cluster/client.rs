@@ -10,6 +10,9 @@ use kube::client::ConfigExt;
 use tower::{BoxError, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
 
+/// hyper would let each connection's buffer grow to 400 KiB during a list, and the watch after it would keep that.
+const BUFFER_BYTES: usize = 64 << 10;
+
 pub fn build(mut config: kube::Config) -> kube::Result<kube::Client> {
     // kube would repeat any request, a PATCH too, for minutes.
     config.default_retry = false;
@@ -21,7 +24,8 @@ pub fn build(mut config: kube::Config) -> kube::Result<kube::Client> {
     tcp.set_nodelay(true);
     tcp.enforce_http(false);
     let tls = config.rustls_https_connector_with_connector(tcp)?;
-    let pool = Builder::new(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(tls);
+    let pool =
+        Builder::new(TokioExecutor::new()).pool_timer(TokioTimer::new()).http1_max_buf_size(BUFFER_BYTES).build(tls);
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .layer(DecompressionLayer::new().gzip(!config.disable_compression))

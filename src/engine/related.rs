@@ -37,8 +37,9 @@ pub struct Related {
 
 type Name = (Box<str>, Box<str>);
 
+/// Boxed, because the nodes of a map that is filled in order stay half empty.
 #[derive(Default)]
-pub struct RelatedObjects(BTreeMap<FeedId, BTreeMap<Name, Related>>);
+pub struct RelatedObjects(BTreeMap<FeedId, BTreeMap<Name, Box<Related>>>);
 
 /// Stands for a reference in an object's list of what it has read. The namespace is left out, since a reader
 /// cannot know whether a kind has one; the cost is an occasional needless judgement.
@@ -62,7 +63,7 @@ impl RelatedObjects {
         });
         let objects = self.0.entry(feed.clone()).or_default();
         let Some(known) = objects.get_mut(&name) else {
-            objects.insert(name, Related { stamp, moves: Vec::new(), body });
+            objects.insert(name, Box::new(Related { stamp, moves: Vec::new(), body }));
             return true;
         };
         if known.stamp.generation != stamp.generation {
@@ -91,7 +92,7 @@ impl RelatedObjects {
     fn get(&self, feed: &FeedId, reference: &Reference) -> Option<&Related> {
         let objects = self.0.get(feed)?;
         let under = |namespace: &str| objects.get(&(namespace.into(), reference.name.as_str().into()));
-        under(&reference.namespace).or_else(|| under(""))
+        under(&reference.namespace).or_else(|| under("")).map(Box::as_ref)
     }
 }
 
