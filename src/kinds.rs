@@ -183,6 +183,11 @@ impl Kind {
         }
     }
 
+    /// What the server knows a path in `spec` by, in the current API version. Empty if its item is absent.
+    pub fn route(self, path: &Path, spec: &Value) -> Vec<String> {
+        self.routes(path, spec, self.names().api_version).concat()
+    }
+
     /// Whether two values at `path` mean the same.
     pub fn same(self, path: &Path, a: Option<&Value>, b: Option<&Value>) -> bool {
         match (a, b) {

@@ -26,7 +26,7 @@ impl<'a> Change<'a> {
         // Times have a resolution of one second, so a quick second write may show only in the value that it owns.
         let is_explained = is_single_write && !movers.is_empty();
         let written = differences.iter().filter(|difference| !is_explained && !is_servers_doing(after, difference));
-        for entry in written.filter_map(|difference| after.last_writer(&difference.path)) {
+        for entry in written.filter_map(|difference| last_writer(before, after, &difference.path)) {
             if !movers.iter().any(|mover| mover.is(entry)) {
                 movers.push(entry);
             }
@@ -55,12 +55,24 @@ impl<'a> Change<'a> {
     pub fn writer(&self, path: &Path) -> Option<&'a Entry> {
         match self.movers.as_slice() {
             [only] if self.is_single_write => Some(only),
-            several => self.after.last_writer(path).or_else(|| {
+            several => last_writer(self.before, self.after, path).or_else(|| {
                 // A server-side apply that takes over from kubectl moves several entries at once.
                 several.iter().copied().find(|entry| self.is_single_write && entry.is_apply())
             }),
         }
     }
+}
+
+/// The values of a renamed item keep their owner, who wrote none of them now. Only the name tells, if there is one.
+fn last_writer<'a>(before: &Version, after: &'a Version, path: &Path) -> Option<&'a Entry> {
+    let (kind, list) = (after.kind, path.head());
+    let was_called_otherwise = || {
+        let own = path.steps().get(2)?;
+        let route = kind.route(&list.child(own.clone()), &after.object.spec);
+        let mut others = kind.node(&list).parts(before.get(&list)?).into_iter().filter(|(other, _)| other != own);
+        others.find(|(other, _)| kind.route(&list.child(other.clone()), &before.object.spec) == route)
+    };
+    after.last_writer(&kind.naming_field(path).filter(|_| was_called_otherwise().is_some()).unwrap_or(path.clone()))
 }
 
 /// An allocated or implied value can appear under an entry that was left over from an earlier write.

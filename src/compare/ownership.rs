@@ -45,9 +45,9 @@ impl Version {
 
     /// Whether `path` lies inside a field that is owned as a whole.
     pub fn is_atomic(&self, path: &Path) -> bool {
-        let routes = |path| self.kind.routes(path, &self.object.spec, self.kind.names().api_version);
+        let route = |path| self.kind.route(path, &self.object.spec);
         let head = path.head();
-        path.spec_field().is_some() && *path != head && routes(path) == routes(&head)
+        path.spec_field().is_some() && *path != head && route(path) == route(&head)
     }
 
     /// Whether the entry looks like that of the client that created the object with a plain POST.

@@ -95,6 +95,36 @@ fn a_renamed_port_gets_its_name_and_its_node_port_back() {
     assert_eq!(web.field("/spec/ports"), ports);
 }
 
+/// Applied server-side, so that nobody owns the `targetPort` that the server fills in.
+fn two_ports(ns: &Namespace) -> (Object, Daemon) {
+    let ports = json!([{"name": "http", "port": 80}, {"name": "admin", "port": 9000}]);
+    let manifest = with(service("web"), json!({"spec": {"ports": ports}}));
+    let web = ns.apply("kustomize-controller", &manifest);
+    (web, ns.daemon().manifests(&ns.write_manifests("web.yaml", &[manifest])).start())
+}
+
+#[test]
+fn ports_that_swapped_names_get_their_own_targets_back() {
+    let (web, daemon) = two_ports(&reverting("swapped"));
+    let declared = web.field("/spec/ports");
+    web.update("kubectl-edit", |live| {
+        live["spec"]["ports"][0]["name"] = json!("admin");
+        live["spec"]["ports"][1]["name"] = json!("http");
+    });
+    daemon.wait_for_trail("reverted", "web");
+    assert_eq!(web.field("/spec/ports"), declared);
+}
+
+#[test]
+fn taking_a_ports_name_away_is_no_deploy() {
+    let (web, daemon) = two_ports(&reverting("unnamed"));
+    let declared = web.field("/spec/ports");
+    web.edit(json!({"spec": {"ports": [{"port": 80}]}}));
+    assert_ne!(daemon.wait_for_trail("detected", "web")["actor"], "kustomize-controller");
+    daemon.wait_for_trail("reverted", "web");
+    assert_eq!(web.field("/spec/ports"), declared);
+}
+
 #[test]
 fn a_deleted_object_is_recreated_as_it_last_was() {
     let ns = reverting("recreate");
