@@ -48,7 +48,8 @@ impl<'a> Change<'a> {
         let earlier = self.before.owners(path);
         let mut owners = self.after.owners(path).into_iter();
         let is_meaningful = !is_hand_back && self.after.get(path).is_some() && !self.after.is_atomic(path);
-        owners.find(|entry| is_meaningful && !earlier.iter().any(|earlier| earlier.is(entry)))
+        let claimant = owners.find(|entry| is_meaningful && !earlier.iter().any(|earlier| earlier.is(entry)));
+        claimant.filter(|_| !is_renamed(self.before, self.after, path))
     }
 
     /// Who changed `path`; nothing for a removal that left no trace.
@@ -63,16 +64,22 @@ impl<'a> Change<'a> {
     }
 }
 
-/// The values of a renamed item keep their owner, who wrote none of them now. Only the name tells, if there is one.
-fn last_writer<'a>(before: &Version, after: &'a Version, path: &Path) -> Option<&'a Entry> {
+/// Whether the list item around `path` was there before under another name. Its values then keep their owner,
+/// who has neither written nor claimed them.
+fn is_renamed(before: &Version, after: &Version, path: &Path) -> bool {
     let (kind, list) = (after.kind, path.head());
-    let was_called_otherwise = || {
-        let own = path.steps().get(2)?;
-        let route = kind.route(&list.child(own.clone()), &after.object.spec);
-        let mut others = kind.node(&list).parts(before.get(&list)?).into_iter().filter(|(other, _)| other != own);
-        others.find(|(other, _)| kind.route(&list.child(other.clone()), &before.object.spec) == route)
+    let (Some(_), Some(own), Some(earlier)) = (kind.naming_field(path), path.steps().get(2), before.get(&list)) else {
+        return false;
     };
-    after.last_writer(&kind.naming_field(path).filter(|_| was_called_otherwise().is_some()).unwrap_or(path.clone()))
+    let route = kind.route(&list.child(own.clone()), &after.object.spec);
+    let mut others = kind.node(&list).parts(earlier).into_iter().filter(|(other, _)| other != own);
+    others.any(|(other, _)| kind.route(&list.child(other), &before.object.spec) == route)
+}
+
+/// Of a renamed item only the name tells, if it still has one.
+fn last_writer<'a>(before: &Version, after: &'a Version, path: &Path) -> Option<&'a Entry> {
+    let name = after.kind.naming_field(path).filter(|_| is_renamed(before, after, path));
+    after.last_writer(name.as_ref().unwrap_or(path))
 }
 
 /// An allocated or implied value can appear under an entry that was left over from an earlier write.

@@ -96,3 +96,20 @@ fn a_removal_is_attributed_only_when_the_same_write_left_a_trace() {
     };
     assert_eq!([writer(&bare, true), writer(&traced, true), writer(&traced, false)], [None, Some("k9s"), None]);
 }
+
+#[test]
+fn a_name_that_moves_to_another_port_makes_no_claimant_of_that_ports_owner() {
+    let entry = |manager, protocol| {
+        let key = format!(r#"k:{{"port":53,"protocol":"{protocol}"}}"#);
+        format!("{{manager: {manager}, fieldsV1: {{'f:spec': {{'f:ports': {{'{key}': {{'f:port': {{}}}}}}}}}}}}")
+    };
+    let object = |entries: &[String], tcp, udp| {
+        let ports = format!("[{{name: {tcp}, port: 53, protocol: TCP}}, {{name: {udp}, port: 53, protocol: UDP}}]");
+        version(SERVICE, &format!("metadata: {{managedFields: [{}]}}\nspec: {{ports: {ports}}}", entries.join(",")))
+    };
+    let entries = [entry("k9s", "TCP"), entry("helm", "UDP"), entry("flux", "TCP")];
+    let before = object(&entries[..2], "a", "b");
+    let (swapped, claimed) = (object(&entries[..2], "b", "a"), object(&entries, "a", "b"));
+    let claimant = |after| Change::new(&before, after, true).claimant(&path("spec.ports[a].port")).map(|e| &*e.manager);
+    assert_eq!([claimant(&swapped), claimant(&claimed)], [None, Some("flux")]);
+}
