@@ -22,6 +22,7 @@ pub fn build(mut config: kube::Config) -> kube::Result<kube::Client> {
     }
     let mut tcp = HttpConnector::new();
     tcp.set_nodelay(true);
+    tcp.set_connect_timeout(config.connect_timeout);
     tcp.enforce_http(false);
     let tls = config.rustls_https_connector_with_connector(tcp)?;
     let pool =
