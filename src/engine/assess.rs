@@ -25,6 +25,8 @@ pub struct Assessment {
     pub readings: Readings,
     /// The kind of controller that could heal the object.
     pub owner_kind: Option<String>,
+    /// That controller's writes can be told from others, so another's apply is no deploy.
+    pub knows_controller: bool,
 }
 
 impl World {
@@ -78,7 +80,8 @@ impl World {
         let is_profiled = resolved.intent.as_ref().is_some_and(|intent| intent.source == Source::Profile);
         let by_label = || readings.stamps.first().filter(|_| is_profiled).map(|(owner, _)| &owner.kind.kind);
         let owner_kind = controller.map(|controller| &controller.kind).or_else(by_label).cloned();
-        Ok(Assessment { resolved, shape, differences, baseline, readings, owner_kind })
+        let knows_controller = controller.is_some() || !resolved.managers.is_empty();
+        Ok(Assessment { resolved, shape, differences, baseline, readings, owner_kind, knows_controller })
     }
 
     fn learn(&self, tracked: &Tracked, live: &Version, change: Option<&Change<'_>>) -> Option<Baseline> {

@@ -197,7 +197,7 @@ impl Attribution<'_> {
         finding.actor = writer.map(|writer| self.actor(writer));
         finding.changed_at = writer.and_then(|writer| self.age(writer));
         let is_foreign = writer.zip(finding.actor.as_ref()).is_some_and(|(writer, actor)| {
-            let declared_it = actor.author || (actor.applied && self.assessment.owner_kind.is_none());
+            let declared_it = actor.author || (actor.applied && !self.assessment.knows_controller);
             self.world.roles.is_by_hand(writer) || !(declared_it || self.live.is_creator(writer))
         });
         let stored = self.good.map(|good| self.agreed(good, path));

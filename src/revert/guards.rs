@@ -23,7 +23,7 @@ pub struct Guards<'a> {
     pub initiative: Initiative,
     /// A reason that stops every revert of the object.
     pub hold: Option<Hold>,
-    /// The object is some controller's child.
+    /// The object is the child of a controller whose field manager is known.
     pub is_child: bool,
     pub owner_generation: i64,
     pub reverts: Option<&'a Reverts>,

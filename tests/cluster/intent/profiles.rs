@@ -221,4 +221,13 @@ fn a_child_known_by_its_label_is_a_gap_although_the_profile_names_no_manager() {
     web.edit(of_type("NodePort"));
     assert_has(&daemon.wait_for_trail("detected", "web"), json!({"source": "profile", "owner_kind": "Widget"}));
     daemon.wait_for_trail("gap", "web");
+
+    // Any applier could be the operator.
+    ns.apply(
+        "another",
+        &json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"type": "LoadBalancer"}}),
+    );
+    daemon.wait_for_metric("drifted", &[("name", "web"), ("actor", "another")], 1.0);
+    ns.set_mode("revert");
+    daemon.wait_for_hold("web", "deploy");
 }
