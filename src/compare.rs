@@ -90,11 +90,8 @@ pub fn drift(declared: &Declared<'_>, live: &Version, prefixes: &[String]) -> Ve
             // Ownership is recorded before a feature gate drops the field, and a removal would have ended it.
             return !kind.is_gated(path) || live.owners(path).is_empty();
         }
-        // Where a name has gone to another item, the server chose that item's values, not this one's.
-        let is_another_items = || {
-            let intended = kind.route(path, &declared.shape["spec"]);
-            path.spec_field().is_some() && !intended.is_empty() && intended != kind.route(path, &live.shape["spec"])
-        };
+        // Where a name has gone to another item, the default under it is that item's.
+        let is_another_items = || expected.is_some() && kind.is_renamed(path, declared.shape, &live.shape);
         kind.get(declared.document, path).is_some() || !live.came_from_the_server(path) || is_another_items()
     });
     found

@@ -188,6 +188,17 @@ impl Kind {
         self.routes(path, spec, self.names().api_version).concat()
     }
 
+    /// Whether the list item around `path` in the shape `to` is, to the server, one that has another name in `from`.
+    pub fn is_renamed(self, path: &Path, from: &Value, to: &Value) -> bool {
+        let list = path.head();
+        let own = path.steps().get(2).filter(|_| self.naming_field(path).is_some());
+        own.zip(self.get(from, &list)).is_some_and(|(own, items)| {
+            let route = self.route(&list.child(own.clone()), &to["spec"]);
+            let mut others = self.node(&list).parts(items).into_iter().filter(|(other, _)| other != own);
+            others.any(|(other, _)| self.route(&list.child(other), &from["spec"]) == route)
+        })
+    }
+
     /// Whether two values at `path` mean the same.
     pub fn same(self, path: &Path, a: Option<&Value>, b: Option<&Value>) -> bool {
         match (a, b) {

@@ -19,10 +19,8 @@ impl<'a> Change<'a> {
     pub fn new(before: &'a Version, after: &'a Version, is_single_write: bool) -> Self {
         let differences = differences(after.kind, &before.shape, &after.shape);
         let is_new_object = before.object.metadata.uid != after.object.metadata.uid;
-        let earlier = |entry: &Entry| before.object.writers().find(|earlier| earlier.is(entry));
-        let mut movers: Vec<_> = after.object.writers().collect();
-        let has_moved = |entry: &Entry, earlier: &Entry| earlier.time != entry.time || entry.has_grown_from(earlier);
-        movers.retain(|entry| is_new_object || earlier(entry).is_none_or(|earlier| has_moved(entry, earlier)));
+        let mut movers: Vec<_> =
+            after.object.writers().filter(|entry| is_new_object || has_moved(entry, before)).collect();
         // Times have a resolution of one second, so a quick second write may show only in the value that it owns.
         let is_explained = is_single_write && !movers.is_empty();
         let written = differences.iter().filter(|difference| !is_explained && !is_servers_doing(after, difference));
@@ -49,7 +47,7 @@ impl<'a> Change<'a> {
         let mut owners = self.after.owners(path).into_iter();
         let is_meaningful = !is_hand_back && self.after.get(path).is_some() && !self.after.is_atomic(path);
         let claimant = owners.find(|entry| is_meaningful && !earlier.iter().any(|earlier| earlier.is(entry)));
-        claimant.filter(|_| !is_renamed(self.before, self.after, path))
+        claimant.filter(|_| !self.after.kind.is_renamed(path, &self.before.shape, &self.after.shape))
     }
 
     /// Who changed `path`; nothing for a removal that left no trace.
@@ -64,22 +62,19 @@ impl<'a> Change<'a> {
     }
 }
 
-/// Whether the list item around `path` was there before under another name. Its values then keep their owner,
-/// who has neither written nor claimed them.
-fn is_renamed(before: &Version, after: &Version, path: &Path) -> bool {
-    let (kind, list) = (after.kind, path.head());
-    let (Some(_), Some(own), Some(earlier)) = (kind.naming_field(path), path.steps().get(2), before.get(&list)) else {
-        return false;
-    };
-    let route = kind.route(&list.child(own.clone()), &after.object.spec);
-    let mut others = kind.node(&list).parts(earlier).into_iter().filter(|(other, _)| other != own);
-    others.any(|(other, _)| kind.route(&list.child(other), &before.object.spec) == route)
+/// Whether `entry` is new since `before`, or has a later time or more fields.
+fn has_moved(entry: &Entry, before: &Version) -> bool {
+    let earlier = before.object.writers().find(|earlier| earlier.is(entry));
+    earlier.is_none_or(|earlier| earlier.time != entry.time || entry.has_grown_from(earlier))
 }
 
-/// Of a renamed item only the name tells, if it still has one.
+/// The values of a renamed item keep their owner, who counts only if something shows that it has written.
 fn last_writer<'a>(before: &Version, after: &'a Version, path: &Path) -> Option<&'a Entry> {
-    let name = after.kind.naming_field(path).filter(|_| is_renamed(before, after, path));
-    after.last_writer(name.as_ref().unwrap_or(path))
+    let (kind, owner) = (after.kind, after.last_writer(path));
+    let Some(name) = kind.naming_field(path).filter(|_| kind.is_renamed(path, &before.shape, &after.shape)) else {
+        return owner;
+    };
+    after.last_writer(&name).into_iter().chain(owner.filter(|owner| has_moved(owner, before))).max_by_key(|e| e.time)
 }
 
 /// An allocated or implied value can appear under an entry that was left over from an earlier write.

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::fixtures::{HPA, SERVICE, path, version, yaml};
+use crate::fixtures::{HPA, SERVICE, at, path, version, yaml};
 
 fn drifted(kind: Kind, declared: &str, live: &str) -> Vec<String> {
     let document = json!({"spec": yaml(declared)});
@@ -112,4 +112,43 @@ fn a_name_that_moves_to_another_port_makes_no_claimant_of_that_ports_owner() {
     let (swapped, claimed) = (object(&entries[..2], "b", "a"), object(&entries, "a", "b"));
     let claimant = |after| Change::new(&before, after, true).claimant(&path("spec.ports[a].port")).map(|e| &*e.manager);
     assert_eq!([claimant(&swapped), claimant(&claimed)], [None, Some("flux")]);
+}
+
+/// A Service whose port 80 has this name and target, with who owns each and since which second.
+fn named_port(name: &str, target: u16, owners: &[(&str, &str, i64)]) -> Version {
+    let entry = |(manager, field, second): &(&str, &str, i64)| {
+        let port = json!({r#"k:{"port":80,"protocol":"TCP"}"#: {format!("f:{field}"): {}}});
+        json!({"manager": manager, "time": at(*second), "fieldsV1": {"f:spec": {"f:ports": port}}})
+    };
+    let metadata = json!({"managedFields": owners.iter().map(entry).collect::<Value>()});
+    let spec = json!({"ports": [{"name": name, "port": 80, "targetPort": target}]});
+    version(SERVICE, &json!({"metadata": metadata, "spec": spec}).to_string())
+}
+
+#[test]
+fn across_a_gap_a_renamed_port_is_the_work_of_whoever_wrote_to_it_last() {
+    let before = named_port("http", 1, &[("helm", "targetPort", 0)]);
+    for (target, helm, expected) in [(1, 0, "k9s"), (2, 3, "k9s"), (2, 9, "helm")] {
+        let after = named_port("web", target, &[("helm", "targetPort", helm), ("k9s", "name", 5)]);
+        let writer = Change::new(&before, &after, false).writer(&path("spec.ports[web]"));
+        assert_eq!(writer.unwrap().manager, expected, "helm at {helm}");
+    }
+}
+
+#[test]
+fn an_unowned_value_in_a_port_counts_only_as_another_ports_default() {
+    let document = json!({"spec": yaml("ports: [{name: a, port: 1}, {name: b, port: 2}]")});
+    let declared = Declared { shape: &SERVICE.shape(document.clone()), document: &document };
+    for (ports, expected) in [
+        ("{name: a, port: 3, appProtocol: injected}, {name: b, port: 2}", &["a].port"][..]),
+        (
+            "{name: a, port: 2, appProtocol: injected}, {name: b, port: 1}",
+            &["a].port", "a].targetPort", "b].port", "b].targetPort"],
+        ),
+    ] {
+        let live =
+            version(SERVICE, &format!("metadata: {{managedFields: [{{manager: helm}}]}}\nspec: {{ports: [{ports}]}}"));
+        let found: Vec<_> = drift(&declared, &live, &[]).iter().map(|d| d.path.to_string()).collect();
+        assert_eq!(found, expected.iter().map(|tail| format!("spec.ports[{tail}")).collect::<Vec<_>>());
+    }
 }
