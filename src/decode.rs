@@ -32,13 +32,19 @@ pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
 }
 
 /// Reads to the end, unless there are more than `limit` bytes.
-pub fn capped(reader: impl Read, limit: u64) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    match reader.take(limit + 1).read_to_end(&mut bytes) {
-        Ok(length) if length as u64 > limit => Err(Error::TooLarge(limit)),
-        Ok(_) => Ok(bytes),
-        Err(error) => Err(Error::Unreadable(error.to_string())),
+pub fn capped(mut reader: impl Read, limit: u64) -> Result<Vec<u8>, Error> {
+    // Left to itself, `read_to_end` would take half a dozen reads for a small file, and twice the limit in memory.
+    let (mut bytes, mut size) = (Vec::new(), 4096);
+    while bytes.len() as u64 <= limit {
+        let room = if size < limit { size } else { limit + 1 } - bytes.len() as u64;
+        bytes.reserve_exact(room as usize);
+        let read = reader.by_ref().take(room).read_to_end(&mut bytes);
+        if (read.map_err(|error| Error::Unreadable(error.to_string()))? as u64) < room {
+            return Ok(bytes);
+        }
+        size *= 2;
     }
+    Err(Error::TooLarge(limit))
 }
 
 pub fn base64(text: impl AsRef<[u8]>) -> Result<Vec<u8>, Error> {
@@ -61,6 +67,12 @@ mod tests {
     #[test]
     fn an_endless_stream_is_refused_at_the_limit() {
         assert_eq!(capped(std::io::repeat(0), 1 << 20), Err(Error::TooLarge(1 << 20)));
-        assert_eq!(capped(&b"abc"[..], 3), Ok(b"abc".to_vec()));
+        for (length, limit) in
+            [(0, 3), (3, 3), (4, 3), (4096, 4096), (4097, 4096), (8192, 9000), (9000, 9000), (9001, 9000)]
+        {
+            let read = capped(&vec![7; length][..], limit as u64);
+            assert_eq!(read.as_ref().ok(), (length <= limit).then(|| vec![7; length]).as_ref());
+            assert!(read.unwrap_or_default().capacity() <= limit + 1);
+        }
     }
 }

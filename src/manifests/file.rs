@@ -1,6 +1,5 @@
 //! Reads one manifest file.
 
-use std::io::BufReader;
 use std::num::NonZero;
 
 use super::walk::Found;
@@ -23,10 +22,9 @@ pub fn read(found: &Found, namespace: &str) -> Result<Content, String> {
     let bytes = match &found.path {
         None => decode::capped(std::io::stdin().lock(), MAX_BYTES),
         Some(_) if found.stamp.length > MAX_BYTES => Err(decode::Error::TooLarge(MAX_BYTES)),
-        // Without the buffer, a small file takes half a dozen system calls to read.
         Some(path) => std::fs::File::open(path)
             .map_err(|error| decode::Error::Unreadable(error.to_string()))
-            .and_then(|file| decode::capped(BufReader::new(file), MAX_BYTES)),
+            .and_then(|file| decode::capped(file, MAX_BYTES)),
     };
     let bytes = bytes.map_err(|error| format!("{name}: {error}"))?;
     let text = match decode::text(&bytes) {
