@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::memory;
+use super::start::{self, Start};
 use crate::daemon::Launch;
 use crate::fleet::{Fleets, Kind};
 use crate::probe::{BareWatch, Detections};
@@ -15,7 +16,10 @@ const SAMPLES_PER_SCRAPE: usize = 10;
 
 pub fn run(fleets: &Fleets<'_>) -> Table {
     let (fleet, count) = (fleets.of(Source::Baseline), fleets.settings.objects());
-    let (account, watch, download) = (fleet.account(), BareWatch::open(fleet, Kind::Service), fleet.time_download(&[]));
+    let mut table = Table::default();
+    start::measure(&mut table, fleet, Source::Baseline, Start::First);
+
+    let (account, watch) = (fleet.account(), BareWatch::open(fleet, Kind::Service));
     let since = Timestamp::now();
     let daemon = Launch::on(fleet, Source::Baseline).kubeconfig(account.kubeconfig()).start();
 
@@ -35,11 +39,6 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     writes.iter().for_each(|write| *by_second.entry(write.received.as_second()).or_default() += 1);
     let busiest: u32 = by_second.into_values().max().expect("a write");
 
-    let mut table = Table::default();
-    table
-        .row("Start to `/readyz`, one run", daemon.ready_after)
-        .beside("downloading the two lists", download)
-        .target(Target::Times(2.0));
     detections.report(&mut table, " while storing");
     table.row(format!("Time to store {count} baselines"), span);
     table.row("Record writes", Figure::Count(writes.len())).beside("objects", Figure::Count(count));

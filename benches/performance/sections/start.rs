@@ -5,14 +5,14 @@ use crate::daemon::Launch;
 use crate::fleet::{Fleet, Fleets};
 use crate::replay::Replay;
 use crate::report::{Table, Target, median};
-use crate::source::Source;
+use crate::source::{BASELINES, Source};
 
 const COPIES: usize = 10;
 
 pub fn run(fleets: &Fleets<'_>) -> Table {
     let mut table = Table::default();
     for source in fleets.settings.applied_sources() {
-        measure(&mut table, fleets.of(source), source);
+        measure(&mut table, fleets.of(source), source, Start::Later);
     }
     table
 }
@@ -22,16 +22,28 @@ pub fn restart(fleets: &Fleets<'_>) -> Table {
     let mut table = Table::default();
     for &source in fleets.settings.sources.iter().filter(|source| !source.further_lists().is_empty()) {
         memory::store_baselines(&mut table, fleets.of(source), source);
-        measure(&mut table, fleets.of(source), source);
+        measure(&mut table, fleets.of(source), source, Start::Later);
     }
     table
 }
 
-fn measure(table: &mut Table, fleet: &Fleet<'_>, source: Source) {
-    let (launch, more) = (Launch::on(fleet, source), source.further_lists());
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    /// No baseline is stored yet.
+    First,
+    Later,
+}
+
+pub fn measure(table: &mut Table, fleet: &Fleet<'_>, source: Source, start: Start) {
+    let mut more = source.further_lists().to_vec();
+    more.retain(|list| start == Start::Later || *list != BASELINES);
+    let launch = Launch::on(fleet, source);
     let pair = |_| {
         let ready_after = launch.start().ready_after;
-        (ready_after, fleet.time_download(more))
+        if start == Start::First && fleet.has_records() {
+            fleet.delete_records();
+        }
+        (ready_after, fleet.time_download(&more))
     };
     let (ours, floor): (Vec<_>, Vec<_>) = (0..fleet.settings.runs(9)).map(pair).unzip();
     table
