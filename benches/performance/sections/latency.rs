@@ -8,6 +8,8 @@ use crate::probe::{BREATH, BareWatch, Detections};
 use crate::report::{Table, Target, median};
 use crate::source::Source;
 
+const BATCH: usize = 30;
+
 pub fn detect(fleets: &Fleets<'_>) -> Table {
     let fleet = fleets.of(Source::Manifest);
     let (daemon, watch) = (Launch::on(fleet, Source::Manifest).start(), BareWatch::open(fleet, Kind::Service));
@@ -27,28 +29,29 @@ pub fn revert(fleets: &Fleets<'_>) -> Table {
     let subjects: Vec<_> = (0..samples).map(|index| fleet.subject(Kind::Service, index)).collect();
     let watch = BareWatch::open(fleet, Kind::Service);
 
-    // Before the daemon starts, so that its reaction does not slow the floor.
-    let mut round_trips = Vec::new();
-    for subject in &subjects {
-        let sent = Instant::now();
-        subject.edit();
-        round_trips.push(sent.elapsed());
-        subject.undo();
-        watch.saw(subject, &subject.declared);
-        std::thread::sleep(BREATH);
+    // The two take turns, since a shared machine's speed changes by the minute.
+    let (mut round_trips, mut restorations) = (Vec::new(), Vec::new());
+    for batch in subjects.chunks(BATCH) {
+        // With no daemon running, so that its reaction does not slow the floor.
+        for subject in batch {
+            let sent = Instant::now();
+            subject.edit();
+            round_trips.push(sent.elapsed());
+            subject.undo();
+            watch.saw(subject, &subject.declared);
+            std::thread::sleep(BREATH);
+        }
+        let daemon = Launch::on(fleet, Source::Manifest).config("revert", EAGER_REVERTS).start();
+        for subject in batch {
+            let sent = Instant::now();
+            subject.edit();
+            watch.saw(subject, &subject.edited);
+            restorations.push(watch.saw(subject, &subject.declared) - sent);
+            daemon.log.wait("the revert", |line| line["event"] == "reverted" && line["name"] == subject.object.name());
+            std::thread::sleep(BREATH);
+        }
+        daemon.wait_until_stored();
     }
-
-    let daemon = Launch::on(fleet, Source::Manifest).config("revert", EAGER_REVERTS).start();
-    let mut restorations = Vec::new();
-    for subject in &subjects {
-        let sent = Instant::now();
-        subject.edit();
-        watch.saw(subject, &subject.edited);
-        restorations.push(watch.saw(subject, &subject.declared) - sent);
-        daemon.log.wait("the revert", |line| line["event"] == "reverted" && line["name"] == subject.object.name());
-        std::thread::sleep(BREATH);
-    }
-    drop(daemon);
     fleet.delete_records();
 
     let mut table = Table::default();
