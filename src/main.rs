@@ -1,4 +1,4 @@
-/// Judging is mostly small allocations; `docs/performance.md` has what this allocator saves and costs.
+/// Judging is mostly small allocations; `docs/performance.md` has what this allocator saves.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
