@@ -59,7 +59,7 @@ impl Engine {
             roles: &self.world.roles,
             initiative,
             hold: self.object_hold(verdict, tracked, notes),
-            is_child: verdict.assessment.knows_controller,
+            knows_controller: verdict.assessment.knows_controller,
             owner_generation: verdict.assessment.readings.generation(),
             reverts: notes.memory.reverts.as_ref(),
             now: verdict.now,

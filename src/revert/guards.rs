@@ -24,7 +24,7 @@ pub struct Guards<'a> {
     /// A reason that stops every revert of the object.
     pub hold: Option<Hold>,
     /// The object is the child of a controller whose field manager is known.
-    pub is_child: bool,
+    pub knows_controller: bool,
     pub owner_generation: i64,
     pub reverts: Option<&'a Reverts>,
     pub now: Timestamp,
@@ -118,7 +118,7 @@ impl Guards<'_> {
             let is_author = actor.author && !(actor.applied && self.roles.is_editor(&actor.name));
             is_author
                 || self.roles.is_deployer(&actor.name)
-                || (actor.applied && !self.is_child && !self.settings.applies)
+                || (actor.applied && !self.knows_controller && !self.settings.applies)
         })
     }
 }

@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::fixtures::{SERVICE, announced, at, finding, version, yaml};
 use crate::model::{Actor, Finding, Hold, Source};
 
-fn decide(findings: &[Finding], initiative: Initiative, is_child: bool) -> Decision {
+fn decide(findings: &[Finding], initiative: Initiative, knows_controller: bool) -> Decision {
     let config = Config::default();
     let (settings, roles) = (&config.revert, &config.roles());
     let guards = Guards {
@@ -16,7 +16,7 @@ fn decide(findings: &[Finding], initiative: Initiative, is_child: bool) -> Decis
         roles,
         initiative,
         hold: None,
-        is_child,
+        knows_controller,
         owner_generation: 0,
         reverts: None,
         now: at(20),
