@@ -216,8 +216,10 @@ impl Engine {
     fn expect_all_children(&mut self, now: Timestamp) {
         for id in self.world.feeds.iter().map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             let Topic::Related(kind) = &id.topic else { continue };
+            if !self.world.profiles.iter().any(|profile| profile.owner.is(kind)) {
+                continue;
+            }
             let mut next = self.world.related.name_after(&id, None);
-            next.take_if(|_| !self.world.profiles.iter().any(|profile| profile.owner.is(kind)));
             while let Some(name) = next {
                 let (namespace, own) = (name.0.to_string(), name.1.to_string());
                 self.expect_children(&Reference { kind: GroupKind::clone(kind), namespace, name: own }, now);
