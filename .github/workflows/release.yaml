@@ -20,7 +20,7 @@ jobs:
   version:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Check that the tag is the crate's and the chart's version
@@ -34,28 +34,38 @@ jobs:
     strategy:
       matrix:
         include:
-          # The older Ubuntu, so that the binary asks for an older glibc.
-          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
-          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu}
           - {runner: macos-15-intel, target: x86_64-apple-darwin}
           - {runner: macos-15, target: aarch64-apple-darwin}
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - name: Build and pack
+      - run: rustup toolchain install 1.95 --profile minimal
+      # In Ubuntu 22.04, so that the binary asks for glibc 2.35 at most. The image lacks Rust and gets the runner's.
+      - if: runner.os == 'Linux'
+        name: Build for Linux
         run: |
-          rustup toolchain install 1.95 --profile minimal
-          cargo +1.95 build --release --locked --bin driftwarden --target "$TARGET"
+          docker run --rm --env TARGET --volume "$(rustc +1.95 --print sysroot):/opt/rust:ro" \
+            --volume "$PWD:/build" --workdir /build ubuntu:22.04 sh -ec '
+              apt-get update -qq
+              DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends ca-certificates gcc libc6-dev
+              PATH=/opt/rust/bin:$PATH cargo build --release --locked --bin driftwarden --target "$TARGET"'
+      - if: runner.os == 'macOS'
+        name: Build for macOS
+        run: cargo +1.95 build --release --locked --bin driftwarden --target "$TARGET"
+      - name: Try and pack
+        run: |
           name=driftwarden-${GITHUB_REF_NAME#v}-$TARGET
           mkdir "$name"
           cp "target/$TARGET/release/driftwarden" LICENSE README.md config.example.toml "$name"
           "$name/driftwarden" --version
           tar -czf "$name.tar.gz" "$name"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: driftwarden-*.tar.gz
@@ -75,10 +85,10 @@ jobs:
           - {runner: ubuntu-24.04-arm, arch: arm64}
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: docker/login-action@v3
+      - uses: docker/login-action@v4
         with:
           registry: ${{ vars.IMAGE_REGISTRY }}
           username: ${{ secrets.REGISTRY_USERNAME || github.actor }}
@@ -104,15 +114,15 @@ jobs:
       contents: write
       packages: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
       - if: needs.image.result == 'success'
-        uses: docker/login-action@v3
+        uses: docker/login-action@v4
         with:
           registry: ${{ vars.IMAGE_REGISTRY }}
           username: ${{ secrets.REGISTRY_USERNAME || github.actor }}
