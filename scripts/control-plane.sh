@@ -11,6 +11,8 @@
 #
 #   kill-apiserver      SIGKILL, as in a crash; etcd keeps the data
 #   start-apiserver     start it again on the same port
+#   snapshot-etcd       keep a copy of etcd's data
+#   restore-etcd        kill both servers and start them on that copy, so that resource versions go back
 #   start-controllers   kube-controller-manager, with the garbage collector and the namespace controller alone
 #   stop-controllers    end that again
 #
@@ -121,6 +123,22 @@ start_apiserver() {
   done
 }
 
+# Stopped, etcd writes nothing while it is copied, and its log replays whatever its database lacks.
+snapshot_etcd() {
+  kill -STOP "$etcd_pid"
+  cp -R "$dir/etcd" "$dir/etcd-snapshot"
+  kill -CONT "$etcd_pid"
+}
+
+restore_etcd() {
+  stop "$apiserver_pid" "$etcd_pid"
+  apiserver_pid=''
+  rm -rf "${dir:?}/etcd"
+  mv "$dir/etcd-snapshot" "$dir/etcd"
+  start_etcd
+  start_apiserver
+}
+
 start_controllers() {
   [ -z "$controllers_pid" ] || return 0
   local manager
@@ -148,6 +166,8 @@ while read -r command; do
   case $command in
     kill-apiserver) stop "$apiserver_pid" && apiserver_pid='' ;;
     start-apiserver) start_apiserver ;;
+    snapshot-etcd) snapshot_etcd ;;
+    restore-etcd) restore_etcd ;;
     start-controllers) start_controllers ;;
     stop-controllers) stop "$controllers_pid" && controllers_pid='' ;;
     *) echo "unknown command: $command" && continue ;;

@@ -8,6 +8,7 @@
 #   helm3 helm4                          PATH, conda-forge
 #   kustomize actionlint node shellcheck PATH, conda-forge
 #   prometheus promtool alertmanager     PATH, Debian's packages
+#   libfaketime                          Debian's packages
 #
 # TEST_KUBERNETES_VERSION picks another Kubernetes for the first four, which then come from conda-forge alone. It is a
 # version such as 1.31 or 1.31.2, or `oldest` for the oldest that is tested.
@@ -102,6 +103,8 @@ locate() {
     promtool) type -P "$1" || from_debian "$1" promtool prometheus || die "no $1: $debian" ;;
     alertmanager)
       type -P "$1" || type -P "prometheus-$1" || from_debian "prometheus-$1" "prometheus-$1" || die "no $1: $debian" ;;
+    libfaketime)
+      provision "deb-$1" "$1.so" debian_install_libfaketime || die "no $1: only on Debian and Ubuntu is it provisioned" ;;
     *) die "unknown tool $1; the head of $0 lists them" ;;
   esac
 }

@@ -103,7 +103,12 @@ pub fn main() -> ExitCode {
 
     let mut out = Output::default();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let exit = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(dispatch(cli, &mut out)));
+    let exit = runtime.map_err(Into::into).and_then(|runtime| {
+        let exit = runtime.block_on(dispatch(cli, &mut out));
+        // Dropping the runtime would wait for a credential plugin that hangs.
+        runtime.shutdown_background();
+        exit
+    });
     let exit = out.flush().and(exit).unwrap_or_else(|error| {
         output::error(&format!("{error:#}"));
         Exit::Trouble

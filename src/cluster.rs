@@ -5,11 +5,13 @@ pub mod backoff;
 mod client;
 pub mod collection;
 mod connect;
+mod credentials;
 mod discovery;
 mod error;
 pub mod events;
 #[cfg(test)]
-mod fake;
+pub mod fake;
+mod headers;
 pub mod lease;
 mod list;
 mod owner_watch;
@@ -21,6 +23,7 @@ pub mod writer;
 pub use api::Api;
 pub use connect::connect;
 pub use error::Error;
+pub use headers::ServerTime;
 pub use list::list_once;
 pub use subscription::Subscription;
 

@@ -225,6 +225,17 @@ impl Config {
         if chosen.0 > self.max_mode { (self.max_mode, "max_mode") } else { chosen }
     }
 
+    /// This configuration with the modes that `other` has lowered. None becomes `off`, which would end drift.
+    pub fn with_lower_modes_of(&self, other: &Self) -> Self {
+        let lower = |own: Mode, other: Mode| own.min(other.max(Mode::Audit));
+        let mut config = self.clone();
+        (config.mode, config.max_mode) = (lower(self.mode, other.mode), lower(self.max_mode, other.max_mode));
+        for (pattern, mode) in &mut config.namespaces {
+            *mode = lower(*mode, other.namespaces.get(pattern).copied().unwrap_or(*mode));
+        }
+        config
+    }
+
     /// Whether going from this to `other` changes something that is read only at start.
     pub fn needs_restart_for(&self, other: &Self) -> bool {
         (self.listen, &self.watch, &self.intent, &self.leader)

@@ -1,152 +1,200 @@
 //! The daemon: one task owns the engine, and everything else reaches it through bounded channels.
 
+mod clock;
+mod config_file;
 mod election;
 mod event_publisher;
 mod failures;
 mod intake;
+mod pacer;
 mod record_writer;
 mod reload;
+mod reverter;
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use jiff::Timestamp;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+pub use clock::Clock;
 pub use intake::Intake;
 pub use reload::PolledFiles;
 
 use self::election::Leadership;
+use self::event_publisher::{EventPublisher, Queued};
 use self::failures::Failures;
 use self::record_writer::RecordWriter;
-use crate::cluster::events::Pending;
-use crate::cluster::{self, Api, writer};
+use self::reverter::Reverter;
+use crate::cluster::{self, Api};
 use crate::engine::{Engine, Input};
 use crate::journal::Numbered;
-use crate::records::{RecordWrite, WriteResult};
+use crate::kinds::Key;
+use crate::records::{RecordKind, WriteResult};
+use crate::revert::{Outcome, RevertRequest};
 use crate::serve::{self, Component, Metrics, Route, StateRequest};
-use crate::sinks;
+use crate::sinks::{self, log::Log};
 use crate::watch::{WatchEvent, WatchId};
 
 const MESSAGE_QUEUE: usize = 64;
-/// Past this, Events are dropped and counted. The log still has every line.
-const EVENT_QUEUE: usize = 4096;
-const MAX_REVERTS_IN_FLIGHT: usize = 8;
 /// How long the engine works on its backlog at a time, and how long waiting inputs then get.
 const SLICE: Duration = Duration::from_millis(2);
 /// How many objects it judges between looks at the clock.
 const STEP: usize = 8;
-/// How long a stop waits for writes that are under way.
-const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+/// How long a stop waits for reverts, records and Events, and then for each of the Lease and the log. The sum is
+/// below the ten seconds that Docker allows.
+const DRAIN_DEADLINE: Duration = Duration::from_secs(7);
+const LAST_STEP_DEADLINE: Duration = Duration::from_secs(1);
 
 /// What tasks other than the watches tell the daemon.
 enum Message {
     Input(Input),
     Reloaded(reload::Update),
-    Stored(Box<RecordWrite>, Result<WriteResult, cluster::Error>),
+    Reverted(Box<RevertRequest>, Outcome),
+    Stored(RecordKind, Key, Result<WriteResult, cluster::Error>),
+    Published(Box<Queued>, Result<(), cluster::Error>),
     Failed(Component, cluster::Error),
-    /// An Event was not published, because this process no longer leads.
-    EventDropped,
+}
+
+/// What `driftwarden run` has set up.
+pub struct Setup {
+    pub api: Api,
+    pub clock: Clock,
+    pub engine: Engine,
+    pub intake: Intake,
+    pub metrics: Metrics,
+    pub log: Log,
+    pub listener: TcpListener,
+    pub files: PolledFiles,
 }
 
 struct Daemon {
     api: Api,
+    clock: Clock,
     engine: Engine,
     metrics: Metrics,
+    log: Log,
     leadership: Leadership,
+    reverter: Reverter,
     record_writer: RecordWriter,
+    events: EventPublisher,
     intake: Intake,
     messages: mpsc::Sender<Message>,
-    events: mpsc::Sender<Pending>,
-    reverts_in_flight: usize,
     failures: Failures,
     /// Set while the engine has work left, to the time until which inputs go first.
     backlog: Option<Instant>,
     was_ready: bool,
+    /// Set by the first signal. Later ones neither shorten nor prolong the stop.
+    stop_by: Option<Instant>,
 }
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn run(
-    api: Api,
-    engine: Engine,
-    intake: Intake,
-    mut metrics: Metrics,
-    listener: TcpListener,
-    files: PolledFiles,
-) -> std::io::Result<()> {
+pub async fn run(setup: Setup) -> std::io::Result<()> {
+    let Setup { api, clock, engine, intake, metrics, log, listener, files } = setup;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (messages, mut message_queue) = mpsc::channel(MESSAGE_QUEUE);
-    let (events, event_queue) = mpsc::channel(EVENT_QUEUE);
-    let (requests, mut request_queue) = mpsc::channel(8);
+    let (requests, mut request_queue) = mpsc::channel(serve::MAX_CONNECTIONS);
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-    metrics.files.manifests_loaded = files.library.is_some().then(Timestamp::now);
     tokio::spawn(serve::serve(listener, requests));
-    files.poll(messages.clone())?;
+    let at_start = files.poll(messages.clone())?;
 
     let leadership = Leadership::start(&api, &engine.config().leader, messages.clone());
-    let publisher = tokio::spawn(event_publisher::run(api.clone(), leadership.clone(), event_queue, messages.clone()));
     let mut daemon = Daemon {
+        reverter: Reverter::new(api.clone(), leadership.clone()),
         record_writer: RecordWriter::new(),
-        reverts_in_flight: 0,
+        events: EventPublisher::new(&api, &leadership.identity),
         failures: Failures::new(),
         backlog: None,
         was_ready: false,
+        stop_by: None,
         api,
+        clock,
         engine,
         metrics,
+        log,
         leadership,
         intake,
         messages,
-        events,
     };
+    at_start.into_iter().for_each(|update| daemon.on_message(Message::Reloaded(update)));
 
-    let mut stop_by = None;
-    while stop_by.is_none_or(|by| Instant::now() < by && daemon.is_busy()) {
+    loop {
         if daemon.backlog.is_some() {
             // The Lease, the probes and the watches are tasks on this thread, and run only when this one yields.
             tokio::task::yield_now().await;
         }
-        let timer = daemon.act(stop_by.is_some());
+        let timer = daemon.act();
+        if daemon.stop_by.is_some_and(|by| by <= Instant::now() || !daemon.is_writing()) {
+            break;
+        }
+        // At a stop, the watch still tells what has become of a revert that gets no answer.
+        let reads_watches = daemon.stop_by.is_none() || daemon.reverter.is_reverting();
         tokio::select! {
             biased;
-            _ = terminate.recv() => stop_by = Some(Instant::now() + SHUTDOWN_GRACE),
-            _ = interrupt.recv() => stop_by = Some(Instant::now() + SHUTDOWN_GRACE),
+            _ = terminate.recv() => daemon.begin_stop(),
+            _ = interrupt.recv() => daemon.begin_stop(),
             Some(message) = message_queue.recv() => daemon.on_message(message),
-            Some(request) = request_queue.recv() => daemon.answer(request),
-            Some((id, event)) = daemon.intake.queue.recv(), if stop_by.is_none() => daemon.on_watch_event(id, event),
+            Some(first) = request_queue.recv() => {
+                daemon.answer([first].into_iter().chain(std::iter::from_fn(|| request_queue.try_recv().ok())));
+            }
+            Some((id, event)) = daemon.intake.queue.recv(), if reads_watches => daemon.on_watch_event(id, event),
             () = std::future::ready(()), if daemon.backlog.is_some() => {}
-            () = tokio::time::sleep_until(stop_by.map_or(timer, |by| by.min(timer))) => {}
+            () = tokio::time::sleep_until(timer) => {}
         }
     }
-    let Daemon { events, leadership, .. } = daemon;
-    drop((events, message_queue));
-    _ = tokio::time::timeout(SHUTDOWN_GRACE / 3, publisher).await;
-    _ = tokio::time::timeout(SHUTDOWN_GRACE / 3, leadership.resign()).await;
-    tracing::info!("stopped");
+    daemon.stop(message_queue).await;
     Ok(())
 }
 
 impl Daemon {
-    fn is_busy(&self) -> bool {
-        self.reverts_in_flight > 0 || self.record_writer.is_writing() || self.engine.has_unsaved_records()
+    fn begin_stop(&mut self) {
+        if self.stop_by.is_none() {
+            tracing::info!("stopping once the writes that are under way have ended");
+            self.stop_by = Some(Instant::now() + DRAIN_DEADLINE);
+        }
+    }
+
+    /// Writes that wait for a back-off do not count, since they would most likely fail again.
+    fn is_writing(&self) -> bool {
+        self.reverter.is_reverting() || self.events.is_publishing() || self.record_writer.is_writing(&self.engine)
+    }
+
+    async fn stop(mut self, mut message_queue: mpsc::Receiver<Message>) {
+        self.reverter.abandon();
+        while self.reverter.is_reverting()
+            && let Some(message) = message_queue.recv().await
+        {
+            self.on_message(message);
+        }
+        self.publish_journal();
+        drop(message_queue);
+        _ = tokio::time::timeout(LAST_STEP_DEADLINE, self.leadership.resign()).await;
+        // Nobody scrapes the counters again, so this line has them.
+        tracing::info!(
+            events_dropped = self.events.dropped() + self.events.pending() as u64,
+            records_dropped = self.engine.query().gauges(self.clock.now()).unsaved_records,
+            log_lines_dropped = self.log.dropped(),
+            "stopped"
+        );
+        self.log.drain(LAST_STEP_DEADLINE);
     }
 
     /// Starts whatever the engine wants done, and says when to ask again.
-    fn act(&mut self, is_stopping: bool) -> Instant {
-        let now = Timestamp::now();
-        self.engine.apply(Input::Leading(self.leadership.is_held()), now);
+    fn act(&mut self) -> Instant {
+        if let Some(step) = self.clock.correct(Timestamp::now, self.api.server_time()) {
+            tracing::warn!("this machine's clock and the API server's have both moved by {step:#.0}; following them");
+            self.engine.apply(Input::ClockStep(step), self.clock.now());
+        }
+        let (now, is_leading) = (self.clock.now(), self.leadership.is_held());
+        self.engine.apply(Input::Leading(is_leading), now);
         self.work_off_backlog(now);
         self.publish_journal();
-        while self.reverts_in_flight < MAX_REVERTS_IN_FLIGHT && !is_stopping {
+        while self.reverter.has_room() && self.stop_by.is_none() {
             let Some(request) = self.engine.next_revert(now) else { break };
-            self.reverts_in_flight += 1;
-            let (api, leadership, messages) = (self.api.clone(), self.leadership.clone(), self.messages.clone());
-            tokio::spawn(async move {
-                let outcome = writer::carry_out(&api, &request, &|| leadership.is_held()).await;
-                _ = messages.send(Message::Input(Input::Reverted(Box::new(request), outcome))).await;
-            });
+            self.reverter.send(request, self.messages.clone());
         }
         self.publish_journal();
         self.intake.start_requested(&self.api, &mut self.engine);
@@ -155,11 +203,14 @@ impl Daemon {
             tracing::info!("ready: everything is listed and judged");
         }
 
+        if !is_leading {
+            self.events.drop_queued();
+        }
+        let event = self.events.publish(&self.messages);
+        let record = self.record_writer.write(&mut self.engine, &self.api, &self.messages, now);
         let timer = self.engine.next_timer(now).map(|at| at.duration_since(now).try_into().unwrap_or_default());
-        // The wall clock can jump, so no timer is trusted for long.
         let timer = Instant::now() + timer.unwrap_or(Duration::MAX).min(Duration::from_secs(30));
-        let record = self.record_writer.write(&mut self.engine, &self.api, &self.messages);
-        [record, self.leadership.expiry()].into_iter().flatten().fold(timer, Instant::min)
+        [event, record, self.leadership.expiry(), self.stop_by].into_iter().flatten().fold(timer, Instant::min)
     }
 
     /// Gives the engine one slice of time, unless it has just had one and inputs are waiting.
@@ -181,47 +232,63 @@ impl Daemon {
         for Numbered { entry, .. } in self.engine.take_journal() {
             sinks::log::write(&entry);
             self.metrics.count(&entry);
-            if sinks::events::event(&entry).is_some_and(|event| self.events.try_send(event).is_err()) {
-                self.metrics.events_dropped.inc();
+            if let Some(event) = sinks::events::event(&entry) {
+                self.events.push(event);
             }
         }
     }
 
     fn on_watch_event(&mut self, id: WatchId, event: WatchEvent) {
         self.failures.on_watch_event(&id, &event, &self.metrics);
-        self.engine.apply(Input::Watch(id, event), Timestamp::now());
+        self.engine.apply(Input::Watch(id, event), self.clock.now());
+        if let Some(rewind) = self.engine.rewind() {
+            self.failures.on_rewind(rewind, &self.metrics);
+            self.engine.restart(self.clock.now());
+            self.intake = Intake::open(&self.api, &mut self.engine);
+            self.was_ready = false;
+        }
     }
 
     fn on_message(&mut self, message: Message) {
+        let now = self.clock.now();
         match message {
-            Message::Input(input) => {
-                if matches!(input, Input::Reverted(..)) {
-                    self.reverts_in_flight -= 1;
-                }
-                self.engine.apply(input, Timestamp::now());
-            }
+            Message::Input(input) => self.engine.apply(input, now),
             Message::Reloaded(update) => {
-                if let Some(input) = update.into_input(&mut self.metrics) {
-                    self.engine.apply(input, Timestamp::now());
+                update.into_inputs(&mut self.metrics, now).into_iter().for_each(|input| self.engine.apply(input, now));
+            }
+            Message::Reverted(request, outcome) => {
+                self.reverter.finish();
+                self.engine.apply(Input::Reverted(request, outcome), now);
+            }
+            Message::Stored(kind, key, result) => match self.record_writer.finish(kind, key, result, &self.messages) {
+                Ok(input) => self.engine.apply(input, now),
+                Err(Some(error)) => self.failures.on_error(Component::Record, &error, &self.metrics),
+                Err(None) => {}
+            },
+            Message::Published(queued, result) => {
+                if let Some(error) = self.events.finish(*queued, result) {
+                    self.failures.on_error(Component::Event, &error, &self.metrics);
                 }
             }
-            Message::Stored(write, result) => {
-                if let Some(error) = self.record_writer.finish(&mut self.engine, *write, result, &self.messages) {
-                    self.failures.on_error(Component::Record, &error, &self.metrics);
-                }
-            }
-            Message::EventDropped => self.metrics.events_dropped.inc(),
             Message::Failed(component, error) => self.failures.on_error(component, &error, &self.metrics),
         }
     }
 
-    fn answer(&self, StateRequest { route, answer }: StateRequest) {
-        _ = answer.send(match route {
-            Route::Health => Ok("ok\n".to_owned()),
-            Route::Readiness => {
-                self.engine.query().unreadiness().map_or(Ok("ok\n".to_owned()), |why| Err(format!("{why}\n")))
-            }
-            Route::Metrics => self.metrics.render(&self.engine.query().gauges(Timestamp::now())),
-        });
+    /// Scrapes that have waited together share one text, so a probe never waits for more than one to be made.
+    fn answer(&self, requests: impl Iterator<Item = StateRequest>) {
+        let mut scrape = None;
+        for StateRequest { route, answer } in requests {
+            let ok = Ok(Bytes::from("ok\n"));
+            _ = answer.send(match route {
+                Route::Health => ok,
+                Route::Readiness => self.engine.query().unreadiness().map_or(ok, |why| Err(format!("{why}\n"))),
+                Route::Metrics => scrape.get_or_insert_with(|| self.scrape()).clone(),
+            });
+        }
+    }
+
+    fn scrape(&self) -> Result<Bytes, String> {
+        self.metrics.set_dropped(self.events.dropped(), self.log.dropped());
+        self.metrics.render(&self.engine.query().gauges(self.clock.now())).map(Bytes::from)
     }
 }

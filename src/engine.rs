@@ -10,6 +10,7 @@ mod decide;
 mod dependents;
 mod dirty;
 mod exceptions;
+mod fair_queue;
 mod fan_out;
 mod gauges;
 mod item;
@@ -25,11 +26,12 @@ mod record_sync;
 mod revert_queue;
 mod timers;
 mod track;
+mod unanswered;
 mod versions;
 mod view;
 mod wipe;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 pub use gauges::Gauges;
 pub use judgement::Judgement;
@@ -44,9 +46,10 @@ use self::fan_out::FanOut;
 use self::item::Parsed;
 use self::judge::NotReady;
 use self::objects::{Authority, ObjectState, ObjectTable, Retention};
-use self::record_sync::RecordSync;
+use self::record_sync::{MayWrite, RecordSync};
 use self::revert_queue::RevertQueue;
 use self::timers::Timers;
+use self::unanswered::Unanswered;
 use self::view::{Arrival, Changes, ClusterView, Received};
 use crate::config::Config;
 use crate::drift::{Continuity, Replica};
@@ -66,11 +69,24 @@ pub enum Input {
     Watch(WatchId, WatchEvent),
     /// The objects whose manifest has changed or is gone.
     Manifests(Vec<(Key, Option<Manifest>)>),
+    /// Whether some manifest has been broken from the start.
+    ManifestsUnread(bool),
     Config(Box<Config>),
+    /// Whether the configuration file may be half written.
+    ConfigSettling(bool),
+    /// The time that the engine is given has been set, by this much. It never jumps otherwise.
+    ClockStep(SignedDuration),
     /// Whether this process is the one that announces and writes.
     Leading(bool),
     Reverted(Box<RevertRequest>, Outcome),
     Stored(RecordKind, Key, WriteResult),
+}
+
+/// A resource version that has gone back.
+pub struct Rewind {
+    pub watch: WatchId,
+    pub from: u64,
+    pub to: u64,
 }
 
 pub struct Engine {
@@ -80,24 +96,48 @@ pub struct Engine {
     dirty: DirtySet,
     timers: Timers,
     reverts: RevertQueue,
+    unanswered: Unanswered,
     records: RecordSync,
     journal: Outbox,
     replica: Replica,
+    rewind: Option<Rewind>,
 }
 
 impl Engine {
     pub fn new(config: Config, profiles: Vec<Profile>, scope: Scope, now: Timestamp) -> Self {
+        Self::with_view(ClusterView::new(config, profiles, scope, now))
+    }
+
+    fn with_view(view: ClusterView) -> Self {
         Self {
-            view: ClusterView::new(config, profiles, scope, now),
+            view,
             objects: ObjectTable::default(),
             dependents: Dependents::default(),
             dirty: DirtySet::default(),
             timers: Timers::default(),
             reverts: RevertQueue::default(),
+            unanswered: Unanswered::default(),
             records: RecordSync::default(),
             journal: Outbox::default(),
             replica: Replica::Standby,
+            rewind: None,
         }
+    }
+
+    /// Set once the cluster has gone back in time. The driver then has to [`restart`](Self::restart) the engine.
+    pub fn rewind(&self) -> Option<&Rewind> {
+        self.rewind.as_ref()
+    }
+
+    /// Forgets all that it knows of the cluster, and asks for every watch again. The driver ends the earlier ones.
+    ///
+    /// After a restore of etcd, the records are as old as the objects, whereas what is in memory may never have
+    /// happened. Judging by that would undo the restore.
+    pub fn restart(&mut self, now: Timestamp) {
+        let (view, affected) = self.view.restarted(now);
+        let (reverts, journal) = (self.reverts.restarted(), std::mem::take(&mut self.journal));
+        *self = Self { reverts, journal, replica: self.replica, ..Self::with_view(view) };
+        self.spread(Changes { affected, entries: Vec::new() }, now);
     }
 
     pub fn config(&self) -> &Config {
@@ -125,6 +165,7 @@ impl Engine {
             Input::Watch(id, event) => match self.view.watches_mut().receive(&id, event, now) {
                 Received::Item(json, arrival) => self.on_item(&id, &json, arrival, now),
                 Received::HealthChange(change) => self.fan_out().on_health_change(&id, change),
+                Received::Rewound { from, to } => self.rewind = Some(Rewind { watch: id, from, to }),
                 Received::Nothing => {}
             },
             Input::Manifests(manifests) => {
@@ -138,6 +179,22 @@ impl Engine {
                 self.review_namespaces(now);
                 self.fan_out().mark_where(|_| true);
             }
+            Input::ManifestsUnread(are_unread) => {
+                if self.view.set_manifests_unread(are_unread) {
+                    self.fan_out().mark_where(|_| true);
+                }
+            }
+            Input::ConfigSettling(is_settling) => {
+                self.view.set_config_settling(is_settling);
+                self.fan_out().mark_where(|state| state.details().is_some());
+            }
+            Input::ClockStep(step) => {
+                self.view.on_clock_step(step);
+                self.reverts.on_clock_step(step);
+                self.objects.iter_mut().for_each(|(_, state)| state.on_clock_step(step));
+                self.review_namespaces(now);
+                self.fan_out().mark_where(|_| true);
+            }
             Input::Leading(is_leading) => {
                 let replica = if is_leading { Replica::Leader } else { Replica::Standby };
                 if std::mem::replace(&mut self.replica, replica) != replica {
@@ -146,7 +203,10 @@ impl Engine {
                     self.fan_out().mark_where(|_| true);
                 }
             }
-            Input::Reverted(request, outcome) => self.on_outcome(&request, outcome, now),
+            Input::Reverted(request, outcome) => {
+                let outcome = self.unanswered.on_answer(&request.key, outcome);
+                self.on_outcome(&request, outcome, now);
+            }
             Input::Stored(kind, key, result) => {
                 self.records.on_result(kind, &key, result);
                 if self
@@ -209,6 +269,7 @@ impl Engine {
             if let Some(request) = request
                 && self.reverts.send(&request)
             {
+                self.unanswered.on_sent(&request);
                 return Some(request);
             }
             // What made this one lose its turn may apply to the whole queue, which is for `step` to work through.
@@ -218,18 +279,15 @@ impl Engine {
         }
     }
 
-    pub fn has_unsaved_records(&self) -> bool {
-        self.records.front().is_some()
+    pub fn has_record_to_write(&self, may_write: MayWrite<'_>) -> bool {
+        self.records.front(may_write).is_some()
     }
 
-    /// The next record to write. `None` while others are unsaved means that this one no longer needed writing.
-    pub fn next_record(&mut self, now: Timestamp) -> Option<RecordWrite> {
-        let key = self.records.front()?.clone();
+    /// The next record to write. `None` while there is one means that it no longer needed writing.
+    pub fn next_record(&mut self, may_write: MayWrite<'_>, now: Timestamp) -> Option<RecordWrite> {
+        let (kind, key) = self.records.front(may_write).map(|(kind, key)| (kind, key.clone()))?;
         self.judge_if_dirty(&key, now);
-        if self.records.front() != Some(&key) {
-            return None;
-        }
-        self.records.start_write(|kind, key| self.objects.get(key)?.record(kind))
+        self.records.start_write(kind, &key, self.objects.get(&key)?)
     }
 
     fn on_item(&mut self, id: &WatchId, json: &str, arrival: Arrival, now: Timestamp) {
@@ -237,7 +295,15 @@ impl Engine {
             Ok(Parsed::Object(kind, object)) => {
                 let key = self.view.key(kind, &object.metadata.namespace, &object.metadata.name);
                 self.view.watches_mut().note_listed(id, digest(&key));
-                return self.on_object(key, object, arrival, now);
+                let known = self.objects.get(&key).and_then(|state| state.versions.resource_version());
+                // After a restore, the list's own version may have passed ours again. An object's has not.
+                match known.zip(object.resource_version()) {
+                    Some((from, to)) if arrival == Arrival::Listed && to < from => {
+                        self.rewind = Some(Rewind { watch: id.clone(), from, to });
+                    }
+                    _ => self.on_object(key, object, arrival, now),
+                }
+                return;
             }
             Ok(Parsed::Record(kind, stored)) => return self.on_record(id, kind, &stored, arrival, now),
             Ok(Parsed::Namespace(object)) => self.view.on_namespace(id, &object, arrival, self.replica, now),
@@ -262,10 +328,14 @@ impl Engine {
             return self.judge(&key, None, now);
         }
         let continuity = if arrival == Arrival::Listed { Continuity::MissedWrites } else { Continuity::Consecutive };
+        let stored_after_all = self.unanswered.on_version(&key, &object);
         if state.versions.update(&mut object, continuity)
             || self.reverts.attempt(&key).is_some_and(Attempt::is_awaiting_watch)
         {
             self.judge(&key, Some(object), now);
+        }
+        if let Some((request, outcome)) = stored_after_all {
+            self.on_outcome(&request, outcome, now);
         }
     }
 
@@ -283,7 +353,8 @@ impl Engine {
             self.records.on_deleted(kind, &key);
             return self.judge(&key, None, now);
         }
-        if Some(resource_version) <= known {
+        // An event may be older than our own last write. A list tells what is there, whatever we have written.
+        if Some(resource_version) == known || (Some(resource_version) < known && arrival != Arrival::Listed) {
             return;
         }
 
@@ -296,7 +367,7 @@ impl Engine {
         };
         let (digest, fact) = match stored.read(kind) {
             Ok((content, digest)) => {
-                let accepted = state.take_record(content, authority);
+                let accepted = state.take_record(content, authority, now);
                 (Ok(digest), accepted.map(|Acceptance { fields, author, .. }| Fact::Accepted { fields, author }))
             }
             Err(reason) => (Err(reason.clone()), Some(Fact::Unreadable { reason })),
@@ -393,6 +464,7 @@ impl Engine {
             self.dependents.set(&key, &[]);
             self.timers.set(&key, None);
             self.reverts.forget(&key);
+            self.unanswered.forget(&key);
             self.records.forget(&key);
         }
     }

@@ -5,26 +5,22 @@
 mod file;
 mod foreign;
 mod kustomization;
+mod loaded;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
+pub use loaded::SETTLING_TIME;
 pub use walk::{Depth, is_manifest};
 
 use self::file::{Content, in_parallel};
-use self::walk::{FileVersion, FoundFile};
+use self::loaded::{LoadedFile, Occasion};
+use self::walk::FoundFile;
 use crate::intent::manifest::Manifest;
 use crate::kinds::Key;
-
-struct LoadedFile {
-    version: FileVersion,
-    is_unlisted: bool,
-    /// What the file declared the last time that it could be read.
-    objects: Vec<(Key, Manifest)>,
-    error: Option<Arc<str>>,
-}
 
 struct Root {
     path: PathBuf,
@@ -32,6 +28,8 @@ struct Root {
     files: BTreeMap<Arc<str>, LoadedFile>,
     /// The digest of the listing that `files` was read from. `None` makes the next scan list the files again.
     digest: Option<u64>,
+    /// The [`walk::Listing::layout`] of that listing. `None` until the path has been read.
+    layout: Option<u64>,
     error: Option<Arc<str>>,
 }
 
@@ -44,6 +42,10 @@ pub struct Scan {
     pub errors: Vec<Arc<str>>,
     /// What was skipped although it may declare an audited object, with advice on each.
     pub skipped: Vec<String>,
+    /// The files that have just changed and may be half written.
+    pub doubts: Vec<Arc<str>>,
+    /// Some file or path has been broken from the start, and so may declare any object.
+    pub has_unread_files: bool,
 }
 
 pub struct Library {
@@ -55,17 +57,24 @@ pub struct Library {
 impl Library {
     /// `namespace` is the default for manifests that have none.
     pub fn new(paths: Vec<PathBuf>, depth: Depth, namespace: String) -> Self {
-        let root = |path| Root { path, depth, files: BTreeMap::new(), digest: None, error: None };
+        let root = |path| Root { path, depth, files: BTreeMap::new(), digest: None, layout: None, error: None };
         let roots = paths.into_iter().map(root).collect();
         Self { roots, namespace, conflicts: BTreeMap::new() }
     }
 
-    /// Reads the files that are new or have changed. A file that fails keeps its last good objects, marked as broken.
     pub fn scan(&mut self) -> Scan {
+        self.scan_at(Instant::now())
+    }
+
+    /// Reads the files that are new or have changed. A file that fails or may be half written keeps its last good
+    /// objects, marked as broken.
+    pub fn scan_at(&mut self, now: Instant) -> Scan {
         let mut scan = Scan::default();
         let mut touched = BTreeSet::new();
         for root in &mut self.roots {
-            root.scan(&self.namespace, &mut touched, &mut scan.skipped);
+            root.scan(&self.namespace, &mut touched, &mut scan, now);
+            root.settle(&mut touched, now);
+            scan.has_unread_files |= root.layout.is_none() || root.files.values().any(|file| file.is_unread);
         }
         if !touched.is_empty() {
             scan.changes = self.merge(touched);
@@ -78,27 +87,27 @@ impl Library {
     fn merge(&mut self, touched: BTreeSet<Key>) -> Vec<(Key, Option<Manifest>)> {
         self.conflicts.retain(|key, _| !touched.contains(key));
         let mut merged: BTreeMap<Key, Option<Manifest>> = touched.into_iter().map(|key| (key, None)).collect();
-        let mut files: Vec<_> =
-            self.roots.iter().flat_map(|root| root.files.values().map(move |file| (root, file))).collect();
-        // A file that its kustomization leaves out speaks only for the objects that no other file declares.
-        files.sort_by_key(|(_, file)| file.is_unlisted);
-        let mut listed = BTreeSet::new();
-        for (root, file) in files {
-            for (key, manifest) in &file.objects {
-                let Some(slot) = merged.get_mut(key) else { continue };
-                if !file.is_unlisted {
-                    listed.insert(key);
-                } else if listed.contains(key) {
-                    continue;
-                }
-                let must_exist = manifest.must_exist && !file.is_unlisted;
+        let mut declarations: BTreeMap<&Key, Vec<_>> = BTreeMap::new();
+        for (root, file) in self.roots.iter().flat_map(|root| root.files.values().map(move |file| (root, file))) {
+            for (key, manifest) in file.objects().iter().filter(|(key, _)| merged.contains_key(key)) {
+                declarations.entry(key).or_default().push((root, file, manifest));
+            }
+        }
+        for (key, all) in declarations {
+            // An object may have moved to another file. And a file that its kustomization leaves out speaks only for
+            // the objects that no other file declares.
+            let rank = |file: &LoadedFile| (file.is_unlisted(), file.doubt_about(key).is_some());
+            let best = all.iter().map(|(_, file, _)| rank(file)).min();
+            let Some(slot) = merged.get_mut(key) else { continue };
+            for (root, file, manifest) in all.into_iter().filter(|(_, file, _)| Some(rank(file)) == best) {
+                let must_exist = manifest.must_exist && !file.is_unlisted();
                 let first = slot.get_or_insert_with(|| Manifest { must_exist, ..manifest.clone() });
                 if first.document != manifest.document && !is_equivalent(key, first, manifest) {
                     let message = root.conflict(key, first, manifest);
                     first.broken = Some(Arc::clone(self.conflicts.entry(key.clone()).or_insert(message.into())));
                 }
                 if first.broken.is_none() {
-                    first.broken = file.error.clone().or_else(|| root.error.clone());
+                    first.broken = file.error.as_ref().or(root.error.as_ref()).or(file.doubt_about(key)).cloned();
                 }
             }
         }
@@ -112,12 +121,12 @@ fn is_equivalent(key: &Key, a: &Manifest, b: &Manifest) -> bool {
 }
 
 impl Root {
-    fn scan(&mut self, namespace: &str, touched: &mut BTreeSet<Key>, skipped: &mut Vec<String>) {
+    fn scan(&mut self, namespace: &str, touched: &mut BTreeSet<Key>, scan: &mut Scan, now: Instant) {
         if self.digest.is_some() && self.digest == walk::listing_digest(&self.path, self.depth) {
             return;
         }
         self.digest = None;
-        let error = self.refresh(namespace, touched, skipped).err();
+        let error = self.refresh(namespace, touched, scan, now).err();
         let error = error.map(|reason| format!("{}: {reason}", walk::display_name(&self.path)).into());
         if error != self.error {
             self.error = error;
@@ -125,17 +134,23 @@ impl Root {
         }
     }
 
+    /// While the path cannot be read, nothing shows that a file has stayed the same.
+    fn settle(&mut self, touched: &mut BTreeSet<Key>, now: Instant) {
+        if self.error.is_none() {
+            touched.extend(self.files.values_mut().flat_map(|file| file.settle(now)));
+            self.files.retain(|_, file| !file.is_forgotten());
+        }
+    }
+
     fn refresh(
         &mut self,
         namespace: &str,
         touched: &mut BTreeSet<Key>,
-        skipped: &mut Vec<String>,
+        scan: &mut Scan,
+        now: Instant,
     ) -> Result<(), String> {
         let listing = walk::list(&self.path, self.depth)?;
-        let is_known = |found: &FoundFile| {
-            let file = self.files.get(&found.name);
-            file.is_some_and(|file| file.version == found.version && file.is_unlisted == found.is_unlisted)
-        };
+        let is_known = |found: &FoundFile| self.files.get(&found.name).is_some_and(|file| file.is_as(found));
         let (same, changed): (Vec<_>, Vec<_>) = listing.files.iter().partition(|found| is_known(found));
         let contents = in_parallel(&changed, |found| file::read(found, namespace));
         if listing.was_relinked() {
@@ -150,31 +165,33 @@ impl Root {
             .cloned()
             .collect();
         let is_empty = |content: &Result<Content, _>| content.as_ref().is_ok_and(|content| content.objects.is_empty());
-        let was_empty =
-            |found: &&FoundFile| self.files.get(&found.name).is_some_and(|f| f.objects.is_empty() && f.error.is_none());
+        let was_empty = |found: &&FoundFile| self.files.get(&found.name).is_some_and(LoadedFile::is_empty);
         if contents.iter().all(is_empty) && same.iter().all(was_empty) {
             return Err(self.holds_nothing(hints.first()));
         }
 
-        let is_unchanged = changed.is_empty() && same.len() == self.files.len();
+        let occasion = match self.layout.replace(listing.layout) {
+            None => Occasion::FirstReading,
+            Some(earlier) if earlier == listing.layout => Occasion::Change,
+            Some(_) => Occasion::NewLayout,
+        };
+        let is_unchanged = changed.is_empty() && same.len() == self.files.values().filter(|it| it.is_on_disk()).count();
         if is_unchanged {
             return Ok(());
         }
-        skipped.extend(hints);
+        scan.skipped.extend(hints);
         let present: BTreeSet<_> = listing.files.iter().map(|found| &found.name).collect();
-        for (_, file) in self.files.extract_if(.., |name, _| !present.contains(name)) {
+        for (name, file) in self.files.iter_mut().filter(|(name, file)| file.is_on_disk() && !present.contains(name)) {
             touched.extend(file.keys());
+            file.on_gone(name, now);
+            scan.doubts.extend(file.doubt().cloned());
         }
         for (found, content) in changed.into_iter().zip(contents) {
-            let blank = || LoadedFile { version: found.version, is_unlisted: false, objects: Vec::new(), error: None };
-            let file = self.files.entry(Arc::clone(&found.name)).or_insert_with(blank);
+            let file = self.files.entry(Arc::clone(&found.name)).or_default();
             touched.extend(file.keys());
-            (file.version, file.is_unlisted) = (found.version, found.is_unlisted);
-            match content {
-                Ok(content) => (file.objects, file.error) = (content.objects, None),
-                Err(error) => file.error = Some(error.into()),
-            }
+            file.on_read(found, content.map(|content| content.objects), occasion, now);
             touched.extend(file.keys());
+            scan.doubts.extend(file.doubt().cloned());
         }
         Ok(())
     }
@@ -199,12 +216,6 @@ impl Root {
         let advice =
             if shallow == 1 && deep > 1 { "--recursive=false leaves subfolders out" } else { "pass only one of them" };
         format!("{key} is declared differently in {}:{} and {}:{}; {advice}", a.file, a.line, b.file, b.line)
-    }
-}
-
-impl LoadedFile {
-    fn keys(&self) -> impl Iterator<Item = Key> {
-        self.objects.iter().map(|(key, _)| key.clone())
     }
 }
 

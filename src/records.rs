@@ -27,7 +27,6 @@ pub const DEFINITIONS: &str = concat!(
     include_str!("../deploy/helm/driftwarden/crds/drifts.yaml"),
 );
 
-/// Drifts sort first, because a flood of new baselines must not delay them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RecordKind {
     Drift,

@@ -8,7 +8,7 @@ mod labels;
 mod metrics;
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -18,11 +18,12 @@ use http_body_util::Full;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
 
 pub use metrics::{Component, Metrics};
 
-const MAX_CONNECTIONS: usize = 128;
+pub const MAX_CONNECTIONS: usize = 128;
 const MAX_HEAD_BYTES: usize = 16 << 10;
 /// How long a client may take to send its headers. This also closes idle connections.
 const HEAD_DEADLINE: Duration = Duration::from_secs(10);
@@ -40,21 +41,26 @@ pub enum Route {
 pub struct StateRequest {
     pub route: Route,
     /// `Ok` is the body of a 200, and `Err` that of a 503.
-    pub answer: oneshot::Sender<Result<String, String>>,
+    pub answer: oneshot::Sender<Result<Bytes, String>>,
 }
 
 pub async fn serve(listener: TcpListener, requests: mpsc::Sender<StateRequest>) {
-    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let mut connections: Vec<(IpAddr, JoinHandle<()>)> = Vec::new();
     loop {
-        let Ok((stream, _)) = listener.accept().await else {
+        let Ok((stream, peer)) = listener.accept().await else {
             // Most likely the process is out of file descriptors, and retrying at once would spin.
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let Ok(permit) = Arc::clone(&permits).try_acquire_owned() else { continue };
+        connections.retain(|(_, task)| !task.is_finished());
+        if connections.len() >= MAX_CONNECTIONS
+            && let Some(index) = least_deserving(&Vec::from_iter(connections.iter().map(|(address, _)| *address)))
+        {
+            connections.remove(index).1.abort();
+        }
         _ = stream.set_nodelay(true);
         let requests = requests.clone();
-        tokio::spawn(async move {
+        let task = tokio::spawn(async move {
             let service = hyper::service::service_fn(|request| respond(request, &requests));
             let mut builder = http1::Builder::new();
             builder.timer(TokioTimer::new()).header_read_timeout(HEAD_DEADLINE).max_buf_size(MAX_HEAD_BYTES);
@@ -63,9 +69,17 @@ pub async fn serve(listener: TcpListener, requests: mpsc::Sender<StateRequest>) 
                 connection.as_mut().graceful_shutdown();
                 _ = tokio::time::timeout(HEAD_DEADLINE, connection).await;
             }
-            drop(permit);
         });
+        connections.push((peer.ip(), task));
+        // A probe gets its answer before a burst of further connections can push it out.
+        tokio::task::yield_now().await;
     }
+}
+
+/// The oldest connection of the address that has the most. It makes room, since the new one may be the kubelet's.
+fn least_deserving(addresses: &[IpAddr]) -> Option<usize> {
+    let count = |address: &IpAddr| addresses.iter().filter(|other| *other == address).count();
+    (0..addresses.len()).rev().max_by_key(|index| count(&addresses[*index]))
 }
 
 async fn respond<B>(
@@ -79,16 +93,16 @@ async fn respond<B>(
         _ => None,
     };
     let (status, body) = match route {
-        None => (StatusCode::NOT_FOUND, "try /metrics, /healthz or /readyz\n".to_owned()),
+        None => (StatusCode::NOT_FOUND, "try /metrics, /healthz or /readyz\n".into()),
         Some(_) if !matches!(*request.method(), Method::GET | Method::HEAD) => {
-            (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".to_owned())
+            (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".into())
         }
         Some(route) => {
             let (answer, answered) = oneshot::channel();
             _ = requests.send(StateRequest { route, answer }).await;
             match answered.await.unwrap_or_else(|_| Err("stopping\n".to_owned())) {
                 Ok(body) => (StatusCode::OK, body),
-                Err(body) => (StatusCode::SERVICE_UNAVAILABLE, body),
+                Err(body) => (StatusCode::SERVICE_UNAVAILABLE, body.into()),
             }
         }
     };
@@ -96,4 +110,15 @@ async fn respond<B>(
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"));
     Ok(response)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crowd_from_one_address_pushes_out_only_its_own() {
+        let [kubelet, crowd] = [1, 2].map(|last| IpAddr::from([127, 0, 0, last]));
+        assert_eq!(least_deserving(&[kubelet, crowd, crowd, crowd]), Some(1));
+    }
 }

@@ -92,8 +92,13 @@ pub enum WatchEvent {
     Deleted(Box<str>),
     /// The list is complete: whatever was not in it is gone.
     Listed,
-    /// The watch is known to be alive.
+    /// The watch is alive, and has caught up.
     Contact,
+    /// The server's resourceVersion has gone back, so what was delivered earlier may never have happened.
+    Rewound {
+        from: u64,
+        to: u64,
+    },
     Failed(Health),
 }
 
@@ -101,6 +106,8 @@ pub enum WatchEvent {
 pub enum Health {
     Starting,
     Live,
+    /// It was live, and has to be listed again.
+    Relisting,
     /// The server cannot be reached, or has gone silent.
     Stale(String),
     Forbidden,
@@ -112,6 +119,7 @@ impl fmt::Display for Health {
         f.write_str(match self {
             Self::Starting => "not listed yet",
             Self::Live => "live",
+            Self::Relisting => "it is being listed again",
             Self::Stale(reason) => reason,
             Self::Forbidden => "access is forbidden",
             Self::NotServed => "the server has no such API",

@@ -33,15 +33,25 @@ debian_relocate() {
   chmod +x "bin/$program"
 }
 
-# debian_install FOLDER PROGRAM PACKAGE...
-debian_install() (
-  folder=$1 program=$2 apt_flags=()
-  shift 2
+# debian_unpack FOLDER PACKAGE...
+debian_unpack() (
+  folder=$1 apt_flags=()
+  shift
   type -P apt-get >/dev/null && mkdir -p "$folder" && cd "$folder" || exit
   debian_download "$@" || { debian_use_own_lists && debian_download "$@"; } || exit
-  say "unpacking Debian's $program into $folder"
-  dpkg -x ./*.deb . && rm -rf ./*.deb apt && debian_relocate "$program"
+  say "unpacking Debian's $1 into $folder"
+  dpkg -x ./*.deb . && rm -rf ./*.deb apt
 )
+
+# debian_install FOLDER PROGRAM PACKAGE...
+debian_install() (
+  debian_unpack "$1" "${@:3}" && cd "$1" && debian_relocate "$2"
+)
+
+# debian_install_libfaketime FOLDER
+debian_install_libfaketime() {
+  debian_unpack "$1" libfaketime && install "$1"/usr/lib/*/faketime/libfaketimeMT.so.1 "$1/libfaketime.so"
+}
 
 # from_debian PROGRAM PACKAGE...: takes the first of the packages that exists.
 from_debian() {

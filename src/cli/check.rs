@@ -62,7 +62,7 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     }
     let api = global.connection.open().await?;
     let namespace = global.namespace(&api).to_owned();
-    let (_, declarations) = args.manifests.read(&config, &namespace)?;
+    let declarations = args.manifests.read(&config, &namespace)?;
     let declared: BTreeSet<Key> =
         if by_files { declarations.iter().map(|(key, _)| key.clone()).collect() } else { BTreeSet::new() };
     if !args.all_namespaces {

@@ -64,7 +64,7 @@ impl Annotated {
 pub async fn pause(global: &Global, args: Args, out: &mut Output) -> Result<Exit> {
     let subject = Annotated::of(global, &args.target).await?;
     let to_the_second = jiff::TimestampRound::new().smallest(jiff::Unit::Second).mode(jiff::RoundMode::Ceil);
-    let until = args.length.after(Timestamp::now()).round(to_the_second)?;
+    let until = args.length.after(subject.api.now()).round(to_the_second)?;
     subject.annotate(Some(until.to_string()), args.reason.as_deref()).await?;
     out.line(format!("{}: reverts are paused until {until}; drift is still reported", subject.title));
     Ok(Exit::Clean)

@@ -98,8 +98,9 @@ async fn carry_out(survey: &Survey, request: &RevertRequest, out: &mut Output) -
                 return Exit::Clean;
             }
         },
-        Outcome::Superseded => "it, its owner or its release changed just now; try again".to_owned(),
-        Outcome::Refused(reason) | Outcome::Unreachable(reason) => reason,
+        Outcome::Superseded(subject) => format!("{subject} changed just now; try again"),
+        Outcome::Refused(reason) | Outcome::Unreachable(reason, _) => reason,
+        Outcome::Unanswered(reason) => wording::unanswered(&reason),
     };
     out.styled(RED, format!("  failed: {reason}"));
     Exit::Trouble

@@ -3,15 +3,14 @@
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 use tokio::net::TcpListener;
 use tokio::task::spawn_blocking;
 
-use super::survey::ManifestArgs;
+use super::survey::{ManifestArgs, require_no_errors};
 use super::{Exit, Global};
 use crate::config::Config;
-use crate::daemon::{self, Intake, PolledFiles};
-use crate::engine::{Engine, Input, Scope};
+use crate::daemon::{self, Clock, Intake, PolledFiles, Setup};
+use crate::engine::{Engine, Scope};
 use crate::serve::Metrics;
 use crate::settings;
 use crate::sinks::log::{self, LogFormat};
@@ -32,34 +31,49 @@ pub struct Args {
     /// Write only while holding a Lease, so that several replicas can run
     #[arg(long)]
     leader_elect: bool,
+    /// Start although a manifest is broken, and revert only what the others declare [default: true in a pod]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    allow_broken_manifests: Option<bool>,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<Exit> {
     let file = global.config.as_ref().map(|file| settings::read(file).map(|text| (file.clone(), text))).transpose()?;
     let mut config = file.as_ref().map_or_else(|| Ok(Config::default()), |(file, text)| settings::parse(file, text))?;
     config.leader.enabled |= args.leader_elect;
-    let api = global.connection.open().await?;
+    let api = global.connection.open().await?.without_waiting();
+    let clock = Clock::starting_at(api.now());
     let (profiles, errors) = settings::profiles(&config);
     let address = args.listen.unwrap_or(config.listen);
     let scope = Scope { server_minor: api.server_minor, ..Scope::DEFAULT };
-    let mut engine = Engine::new(config.clone(), profiles, scope, Timestamp::now());
+    let mut engine = Engine::new(config.clone(), profiles, scope, clock.now());
     let intake = Intake::open(&api, &mut engine);
 
     // On another thread, so that the first lists get under way meanwhile.
     let namespace = global.namespace(&api).to_owned();
-    let (library, declarations) = spawn_blocking(move || args.manifests.read(&config, &namespace)).await??;
-    engine.apply(Input::Manifests(declarations), Timestamp::now());
+    let manifests = spawn_blocking(move || args.manifests.scan(&config, &namespace)).await?;
+    // Nobody sees a pod's exit code in time, and a restart after a bad commit would end all auditing.
+    let is_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+    if let Some((_, scan)) = manifests.as_ref().filter(|_| !args.allow_broken_manifests.unwrap_or(is_pod)) {
+        require_no_errors(scan)?;
+    }
     let bound = TcpListener::bind(address).await;
     let listener =
         bound.map_err(|error| anyhow::anyhow!("cannot listen on {address}: {error}; choose another with --listen"))?;
 
-    log::init(args.log_format);
+    let log = log::init(args.log_format)?;
+    if !api.clock_offset.is_zero() {
+        tracing::warn!(
+            "this machine's clock is off the API server's by {:#.0}, so the server's is used",
+            -api.clock_offset
+        );
+    }
     let mut metrics = Metrics::new()?;
     metrics.files.profile_errors = errors.len();
     for error in errors {
         tracing::error!("{error}; the profiles in this file are left out");
     }
-    daemon::run(api, engine, intake, metrics, listener, PolledFiles { config: file, library })
+    let files = PolledFiles { config: file, manifests };
+    daemon::run(Setup { api, clock, engine, intake, metrics, log, listener, files })
         .await
         .context("the daemon cannot start")?;
     Ok(Exit::Clean)

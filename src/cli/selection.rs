@@ -26,7 +26,7 @@ impl Selection {
         let mut config = settings::load(global.config.as_deref())?;
         let api = global.connection.open().await?;
         let (namespace, key) = target.locate(global, &api);
-        let (_, declarations) = manifests.read(&config, &namespace)?;
+        let declarations = manifests.read(&config, &namespace)?;
         config.watch.namespaces = vec![namespace];
         config.watch.kinds = key.as_ref().map_or(config.watch.kinds, |key| vec![key.kind]);
         Ok(Self { api, config, declarations, key })

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use jiff::Timestamp;
 
 use super::lists::{self, Lists};
 use super::output::{self, spinner};
@@ -15,7 +14,7 @@ use crate::engine::{Engine, Input, Judgement, Query, Scope};
 use crate::intent::manifest::Manifest;
 use crate::journal::Fact;
 use crate::kinds::Key;
-use crate::manifests::{Depth, Library};
+use crate::manifests::{Depth, Library, Scan};
 use crate::model::{Mode, Source};
 use crate::records::{Content, RecordKind, Stored};
 use crate::settings;
@@ -35,10 +34,17 @@ pub struct ManifestArgs {
 
 impl ManifestArgs {
     /// Reads these manifests and those that `config` names. Any error in them is the command's.
-    pub fn read(&self, config: &Config, namespace: &str) -> Result<(Option<Library>, Declarations)> {
+    pub fn read(&self, config: &Config, namespace: &str) -> Result<Declarations> {
+        let Some((_, scan)) = self.scan(config, namespace) else { return Ok(Vec::new()) };
+        require_no_errors(&scan)?;
+        Ok(scan.changes)
+    }
+
+    /// `None` if no path is named.
+    pub fn scan(&self, config: &Config, namespace: &str) -> Option<(Library, Scan)> {
         let paths: Vec<_> = self.paths.iter().chain(&config.intent.manifests).cloned().collect();
         if paths.is_empty() {
-            return Ok((None, Vec::new()));
+            return None;
         }
         let progress = spinner("reading manifests");
         let depth = if self.recursive.unwrap_or(config.intent.recursive) { Depth::Recursive } else { Depth::TopLevel };
@@ -46,15 +52,19 @@ impl ManifestArgs {
         let scan = library.scan();
         progress.finish_and_clear();
         scan.skipped.iter().for_each(|skipped| output::note(skipped));
-        const SHOWN: usize = 20;
-        let more =
-            scan.errors.len().checked_sub(SHOWN).filter(|more| *more > 0).map(|more| format!("and {more} more").into());
-        let errors: Vec<_> = scan.errors.into_iter().take(SHOWN).chain(more).collect();
-        if !errors.is_empty() {
-            bail!("{}", errors.join("\n"));
-        }
-        Ok((Some(library), scan.changes))
+        Some((library, scan))
     }
+}
+
+pub fn require_no_errors(scan: &Scan) -> Result<()> {
+    const SHOWN: usize = 20;
+    let more =
+        scan.errors.len().checked_sub(SHOWN).filter(|more| *more > 0).map(|more| format!("and {more} more").into());
+    let errors: Vec<_> = scan.errors.iter().take(SHOWN).cloned().chain(more).collect();
+    if !errors.is_empty() {
+        bail!("{}", errors.join("\n"));
+    }
+    Ok(())
 }
 
 pub struct Survey {
@@ -76,18 +86,18 @@ impl Survey {
         let (profiles, errors) =
             if scope.reads_cluster_intent { settings::profiles(&config) } else { Default::default() };
         let scope = Scope { server_minor: api.server_minor, ..scope };
-        let mut engine = Engine::new(config, profiles, scope, Timestamp::now());
-        engine.apply(Input::Manifests(declarations), Timestamp::now());
+        let mut engine = Engine::new(config, profiles, scope, api.now());
+        engine.apply(Input::Manifests(declarations), api.now());
         let mut lists = Lists::new(&api);
         let mut stored = BTreeMap::new();
         loop {
-            engine.step(usize::MAX, Timestamp::now());
+            engine.step(usize::MAX, api.now());
             lists.start(engine.take_watch_requests());
             let Some((id, event)) = lists.next().await else { break };
             if let (Topic::Records(RecordKind::Drift), WatchEvent::Put(json)) = (&id.topic, &event) {
                 stored.extend(findings_against_baseline(json));
             }
-            engine.apply(Input::Watch(id, event), Timestamp::now());
+            engine.apply(Input::Watch(id, event), api.now());
         }
         let mut unreadable: Vec<_> = errors.iter().map(ToString::to_string).collect();
         for numbered in engine.take_journal() {
@@ -109,7 +119,7 @@ impl Survey {
     }
 
     pub fn explain(&self, key: &Key) -> Result<Judgement> {
-        self.query().explain(key, Timestamp::now()).ok_or_else(|| anyhow::anyhow!("{key} could not be judged"))
+        self.query().explain(key, self.api.now()).ok_or_else(|| anyhow::anyhow!("{key} could not be judged"))
     }
 
     /// Whether the daemon reports anything against the object's baseline.

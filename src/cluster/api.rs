@@ -1,4 +1,4 @@
-//! Sends requests to the API server. Each has a deadline, and only its caller retries it.
+//! Sends requests to the API server. Each has a deadline, and only its caller retries one that has failed.
 //!
 //! kube builds the requests, but `kube::Api` does not send them: it reads each response whole, and drops the fields
 //! that its types do not know.
@@ -7,8 +7,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::HeaderValue;
 use http::header::ACCEPT;
+use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
 use kube::core::Request;
 use kube::core::params::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams};
@@ -18,10 +20,14 @@ use serde_json::Value;
 
 use super::collection::Discovered;
 use super::error::Error;
+use super::headers::{self, LatestServerTime, ServerTime};
 use crate::model::{GroupKind, MANAGER};
 
 /// Longer than an admission webhook's default timeout, so that we hear the server's reason.
 pub(super) const DEADLINE: Duration = Duration::from_secs(15);
+
+/// How long a command waits in all for one request that the server keeps asking it to repeat later.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) type HttpRequest = http::Request<Vec<u8>>;
 
@@ -67,11 +73,54 @@ pub struct Api {
     pub(super) discovered: Arc<Mutex<BTreeMap<GroupKind, Discovered>>>,
     /// The minor version of Kubernetes, if the server told it when we connected.
     pub server_minor: Option<u32>,
+    /// What this machine's clock lacked of the server's when we connected.
+    pub clock_offset: SignedDuration,
+    server_time: LatestServerTime,
+    patience: Duration,
 }
 
 impl Api {
     pub(super) fn new(client: kube::Client) -> Self {
-        Self { client, discovered: Arc::default(), server_minor: None }
+        let server_time = LatestServerTime::default();
+        Self {
+            client: headers::reading(client, server_time.clone()),
+            discovered: Arc::default(),
+            server_minor: None,
+            clock_offset: SignedDuration::ZERO,
+            patience: PATIENCE,
+            server_time,
+        }
+    }
+
+    /// For the daemon, which has to report a refusal, and to judge afresh before it repeats a write.
+    pub fn without_waiting(self) -> Self {
+        Self { patience: Duration::ZERO, ..self }
+    }
+
+    /// The time by the server's clock, which also dates every write and which all replicas and commands share.
+    pub fn now(&self) -> Timestamp {
+        Timestamp::now().checked_add(self.clock_offset).unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn server_time(&self) -> Option<ServerTime> {
+        self.server_time.get()
+    }
+
+    /// Repeats `request` after each `Retry-After`, for as long as that is bearable.
+    pub(super) async fn patiently<T, F>(&self, request: impl Fn() -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        let mut left = self.patience;
+        loop {
+            let result = request().await;
+            let wait = result.as_ref().err().map(Error::retry_after).unwrap_or_default();
+            if wait.is_zero() || wait > left {
+                return result;
+            }
+            left -= wait;
+            tokio::time::sleep(wait).await;
+        }
     }
 
     /// The namespace of the kubeconfig's context, or the pod's own.
@@ -79,8 +128,12 @@ impl Api {
         self.client.default_namespace()
     }
 
-    /// Sends a request and returns the unread body of a successful response. The caller sets the deadline.
-    pub(super) async fn open(&self, request: HttpRequest) -> Result<Body, Error> {
+    /// Sends a request and returns the unread body of a successful response, which has to begin within `limit`.
+    pub(super) async fn open(&self, request: HttpRequest, limit: Duration) -> Result<Body, Error> {
+        self.patiently(|| within(limit, self.send(request.clone()))).await
+    }
+
+    async fn send(&self, request: HttpRequest) -> Result<Body, Error> {
         let (head, body) = self.client.send(request.map(Body::from)).await?.into_parts();
         if head.status.is_success() {
             return Ok(body);
@@ -88,9 +141,13 @@ impl Api {
         Err(Error::from_response(head.status.as_u16(), &body.collect_bytes().await.unwrap_or_default()))
     }
 
+    /// The whole body of a successful response.
+    pub(super) async fn fetch(&self, request: HttpRequest, limit: Duration) -> Result<Bytes, Error> {
+        self.patiently(|| within(limit, async { Ok(self.send(request.clone()).await?.collect_bytes().await?) })).await
+    }
+
     pub(super) async fn call<T: DeserializeOwned>(&self, request: HttpRequest) -> Result<T, Error> {
-        let bytes = within(DEADLINE, async { Ok(self.open(request).await?.collect_bytes().await?) }).await?;
-        Ok(serde_json::from_slice(&bytes)?)
+        Ok(serde_json::from_slice(&self.fetch(request, DEADLINE).await?)?)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, collection: &Request, name: &str) -> Result<T, Error> {

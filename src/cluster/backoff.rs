@@ -8,6 +8,9 @@ pub use kube::runtime::watcher::ExponentialBackoff;
 
 use super::error::Error;
 
+/// A watch is asked to last a second or more, so one that ends sooner than this has been cut off.
+pub(super) const SHORTEST_SOUND_WATCH: Duration = Duration::from_millis(900);
+
 fn doubling(first_millis: u64, longest_millis: u64) -> ExponentialBackoff {
     ExponentialBuilder::new()
         .with_min_delay(Duration::from_millis(first_millis))
@@ -26,14 +29,9 @@ pub(super) fn allocation() -> impl Iterator<Item = Duration> {
     doubling(50, 400).take(5)
 }
 
-/// For one Event, which holds up those behind it.
-pub fn event() -> impl Iterator<Item = Duration> {
-    doubling(400, 800).take(2)
-}
-
-/// Between writes of records, once so many have failed in a row that the trouble is not one record's.
-pub fn records() -> ExponentialBackoff {
-    doubling(250, 1000)
+/// For the records or Events of one namespace, while each write fails.
+pub fn namespace() -> ExponentialBackoff {
+    doubling(250, 10_000)
 }
 
 /// For a list or a watch of the daemon, which never gives up.
@@ -51,12 +49,12 @@ impl WatchBackoff {
             Some(404) => 15,
             _ => 5,
         });
-        self.0.next().map_or(longest, |delay| delay.min(longest))
+        self.0.next().map_or(longest, |delay| delay.min(longest)).max(error.retry_after())
     }
 
     /// Starts over after a watch that lasted. A list that works proves little if the watch after it fails at once.
     pub fn watch_ended(&mut self, lasted: Duration) {
-        if lasted >= Duration::from_secs(1) {
+        if lasted >= SHORTEST_SOUND_WATCH {
             self.0.reset();
         }
     }

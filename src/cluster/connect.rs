@@ -2,26 +2,50 @@
 
 use std::path::{Path, PathBuf};
 
+use futures::FutureExt;
+use jiff::Timestamp;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::api::Api;
-use super::client;
 use super::error::{Error, root_cause};
+use super::{client, credentials};
+
+/// Where the connection's settings were read.
+#[derive(Clone)]
+struct Origin {
+    kubeconfig: Option<PathBuf>,
+    context: Option<String>,
+}
 
 /// Connects, and makes sure that the server answers and accepts our credentials.
 pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Api, Error> {
-    let config = load_config(kubeconfig, context).await?;
+    let mut origin = Origin { kubeconfig: kubeconfig.map(Path::to_owned), context: context.map(str::to_owned) };
+    let config = origin.load().await?;
     let server = config.cluster_url.to_string();
     let unusable = |why: String| Error::Setup(format!("cannot connect to the cluster at {server}: {why}"));
-    let api = Api::new(client::build(config).map_err(|error| unusable(root_cause(&error)))?);
+    let client = client::build(config.clone()).map_err(|error| unusable(root_cause(&error)))?;
+    let mut api = Api::new(credentials::renewing(client, move || renew(origin.clone(), config.clone()).boxed()));
     let version = http::Request::get("/version").body(Vec::new()).map_err(|error| Error::transport(&error))?;
     match api.call::<Value>(version).await {
-        Err(error) if error.code() == Some(401) => Err(unusable("it rejects the credentials; log in again".to_owned())),
-        Ok(version) => Ok(Api { server_minor: minor_of(&version), ..api }),
-        Err(Error::Status(_)) => Ok(api),
-        Err(error) => Err(unusable(format!("{error}; check --kubeconfig and --context"))),
+        Err(error) if error.code() == Some(401) => {
+            return Err(unusable("it rejects the credentials; log in again".to_owned()));
+        }
+        Ok(version) => api.server_minor = minor_of(&version),
+        Err(Error::Status(_)) => {}
+        Err(error) => return Err(unusable(format!("{error}; check --kubeconfig and --context"))),
     }
+    api.clock_offset = api.server_time().map(|time| time.offset(Timestamp::now(), Instant::now())).unwrap_or_default();
+    Ok(api)
+}
+
+/// Reads the kubeconfig and the token file again, and runs the credential plugin again.
+async fn renew(mut origin: Origin, at_start: kube::Config) -> Option<kube::Client> {
+    // The file may have come to name another cluster, which must never get this one's reverts.
+    let reread = origin.load().await.ok().filter(|config| config.cluster_url == at_start.cluster_url);
+    let built = tokio::task::spawn_blocking(move || client::build(reread.unwrap_or(at_start))).await.ok()?;
+    built.inspect_err(|error| tracing::warn!("the credentials cannot be renewed: {}", root_cause(error))).ok()
 }
 
 /// Managed clusters add a suffix, as in `30+`.
@@ -29,20 +53,25 @@ fn minor_of(version: &Value) -> Option<u32> {
     version["minor"].as_str()?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-/// A broken kubeconfig is an error here, whereas `Config::infer` would go on to the pod's own credentials.
-async fn load_config(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<kube::Config, Error> {
-    let from_environment = std::env::var_os("KUBECONFIG").filter(|value| !value.is_empty()).map(PathBuf::from);
-    let in_home = std::env::home_dir().map(|home| home.join(".kube/config")).filter(|path| path.exists());
-    let Some(path) = kubeconfig.map(Path::to_owned).or(from_environment).or(in_home) else {
-        let advice = "no kubeconfig was found and this is not a pod; pass --kubeconfig or set KUBECONFIG";
-        return kube::Config::incluster().map_err(|_| Error::Setup(advice.to_owned()));
-    };
-    let unusable = |error: &dyn std::error::Error| {
-        Error::Setup(format!("the kubeconfig {} cannot be used: {}", path.display(), root_cause(error)))
-    };
-    let file = kubeconfig.map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(|error| unusable(&error))?;
-    let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
-    kube::Config::from_custom_kubeconfig(file, &options).await.map_err(|error| unusable(&error))
+impl Origin {
+    /// Keeps to the context that is current the first time. A broken kubeconfig is an error here, whereas
+    /// `Config::infer` would go on to the pod's own credentials.
+    async fn load(&mut self) -> Result<kube::Config, Error> {
+        let from_environment = std::env::var_os("KUBECONFIG").filter(|value| !value.is_empty()).map(PathBuf::from);
+        let in_home = std::env::home_dir().map(|home| home.join(".kube/config")).filter(|path| path.exists());
+        let Some(path) = self.kubeconfig.clone().or(from_environment).or(in_home) else {
+            let advice = "no kubeconfig was found and this is not a pod; pass --kubeconfig or set KUBECONFIG";
+            return kube::Config::incluster().map_err(|_| Error::Setup(advice.to_owned()));
+        };
+        let unusable = |error: &dyn std::error::Error| {
+            Error::Setup(format!("the kubeconfig {} cannot be used: {}", path.display(), root_cause(error)))
+        };
+        let file = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
+        let file = file.map_err(|error| unusable(&error))?;
+        self.context = self.context.take().or_else(|| file.current_context.clone());
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        kube::Config::from_custom_kubeconfig(file, &options).await.map_err(|error| unusable(&error))
+    }
 }
 
 #[cfg(test)]

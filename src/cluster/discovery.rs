@@ -19,7 +19,7 @@ pub async fn discover(api: &Api, kind: &GroupKind, versions: &[String]) -> Resul
             continue;
         }
         let gvk = GroupVersionKind::gvk(&kind.group, version, &kind.kind);
-        if let Some(found) = within(DEADLINE, look_up(api, &gvk)).await? {
+        if let Some(found) = api.patiently(|| within(DEADLINE, look_up(api, &gvk))).await? {
             api.discovered.lock().unwrap_or_else(PoisonError::into_inner).insert(kind.clone(), found.clone());
             return Ok(found);
         }

@@ -7,6 +7,9 @@ use kube::core::response::StatusCause;
 
 use crate::model::text::{printable, shorten};
 
+/// A proxy that asks for more than this would leave the cluster unaudited for too long.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The server refused. The message is safe to print; the reason and the details are as they were sent.
@@ -28,7 +31,23 @@ impl Error {
 
     /// Whether the same request could succeed in a moment.
     pub fn is_transient(&self) -> bool {
-        self.code().is_none_or(|code| code == 429 || code >= 500)
+        self.code().is_none_or(|code| matches!(code, 401 | 429 | 500..))
+    }
+
+    /// How long the server has asked us to wait before we try again; zero if it has not.
+    pub fn retry_after(&self) -> Duration {
+        let seconds = self.status().and_then(|status| status.details.as_ref()).map_or(0, |it| it.retry_after_seconds);
+        Duration::from_secs(seconds.into()).min(LONGEST_RETRY_AFTER)
+    }
+
+    /// Whether the server is up, and only has too much to do.
+    pub fn is_throttling(&self) -> bool {
+        self.code() == Some(429)
+    }
+
+    /// Whether the server may have carried the request out all the same.
+    pub fn is_inconclusive(&self) -> bool {
+        self.code().is_none_or(|code| code >= 500)
     }
 
     pub fn is_forbidden(&self) -> bool {
@@ -102,6 +121,10 @@ impl Error {
 
     pub(super) fn silence(limit: Duration) -> Self {
         Self::Transport(format!("the server has been silent for {} s", limit.as_secs()))
+    }
+
+    pub(super) fn watches_end_at_once() -> Self {
+        Self::Transport("each watch ends as soon as it has opened".to_owned())
     }
 
     /// The error in a response's body, which is a `Status` unless a proxy answered in the server's place.

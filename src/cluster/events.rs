@@ -1,9 +1,15 @@
 //! Publishes Kubernetes Events through kube-runtime's `Recorder`, which folds a repeat into the first Event's series.
 
 use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
+use k8s_openapi::api::events::v1::Event as EventObject;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::core::ObjectMeta;
+use kube::core::params::PostParams;
 use kube::runtime::events::{Event, Recorder, Reporter};
 
 use super::api::{Api, within};
@@ -13,6 +19,9 @@ use crate::model::{digest, sha256};
 
 /// The server refuses a longer note.
 const MAX_NOTE_BYTES: usize = 1024;
+const MAX_INSTANCE_BYTES: usize = 128;
+/// A `Recorder` names an Event after its object and adds 17 characters, and a name can have 253.
+const MAX_RECORDED_NAME_BYTES: usize = 236;
 /// A `Recorder` keeps every Event for six minutes and has no limit of its own, so it is replaced at this many.
 const MAX_SERIES: usize = 128;
 const PUBLISH_DEADLINE: Duration = Duration::from_secs(10);
@@ -27,6 +36,14 @@ impl Pending {
     pub fn new(mut event: Event, regarding: ObjectReference) -> Self {
         event.note = event.note.map(|note| shorten(&note, MAX_NOTE_BYTES).into_owned());
         Self { event, regarding }
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.regarding.namespace.as_deref().unwrap_or_default()
+    }
+
+    pub fn object_name(&self) -> &str {
+        self.regarding.name.as_deref().unwrap_or_default()
     }
 
     /// The Event with a hash of its note in `related`.
@@ -53,45 +70,75 @@ impl Pending {
     }
 }
 
+#[derive(Clone)]
 pub struct Publisher {
     client: kube::Client,
     reporter: Reporter,
-    recorder: Recorder,
-    /// The series that `recorder` may remember. It does not tell.
-    series: HashSet<u64>,
+    /// The recorder, and the series that it may remember. It does not tell.
+    recorder: Arc<Mutex<(Recorder, HashSet<u64>)>>,
 }
 
 impl Publisher {
     pub fn new(api: &Api, instance: &str) -> Self {
-        let reporter = Reporter { controller: "driftwarden".to_owned(), instance: Some(instance.to_owned()) };
+        let instance = Some(shorten(instance, MAX_INSTANCE_BYTES).into_owned());
+        let reporter = Reporter { controller: "driftwarden".to_owned(), instance };
         let recorder = Recorder::new(api.client.clone(), reporter.clone());
-        Self { client: api.client.clone(), reporter, recorder, series: HashSet::new() }
+        Self { client: api.client.clone(), reporter, recorder: Arc::new(Mutex::new((recorder, HashSet::new()))) }
     }
 
-    pub async fn publish(&mut self, pending: &Pending) -> Result<(), Error> {
-        let series = pending.series();
-        if self.series.contains(&series) {
-            match self.record(pending).await {
-                // A repeat is a patch. Without the right to patch, or if the Event was deleted, it becomes a new Event.
-                Err(error) if error.is_forbidden() || error.is_not_found() => self.forget_series(),
-                other => return other,
-            }
-        } else if self.series.len() >= MAX_SERIES {
-            self.forget_series();
+    pub async fn publish(&self, pending: &Pending) -> Result<(), Error> {
+        if pending.object_name().len() > MAX_RECORDED_NAME_BYTES {
+            return within(PUBLISH_DEADLINE, self.create(pending)).await;
         }
-        self.record(pending).await?;
-        self.series.insert(series);
-        Ok(())
+        match self.record(pending).await {
+            // A repeat is a patch. Without the right to patch, or if the Event was deleted, it becomes a new Event.
+            Err(error) if (error.is_forbidden() || error.is_not_found()) && self.is_repeat(pending) => {
+                self.forget_series();
+                self.record(pending).await
+            }
+            other => other,
+        }
     }
 
     async fn record(&self, pending: &Pending) -> Result<(), Error> {
-        let event = pending.keyed_by_note();
-        within(PUBLISH_DEADLINE, async { Ok(self.recorder.publish(&event, &pending.regarding).await?) }).await
+        if self.state().1.len() >= MAX_SERIES && !self.is_repeat(pending) {
+            self.forget_series();
+        }
+        let (recorder, event) = (self.state().0.clone(), pending.keyed_by_note());
+        within(PUBLISH_DEADLINE, async { Ok(recorder.publish(&event, &pending.regarding).await?) }).await?;
+        self.state().1.insert(pending.series());
+        Ok(())
     }
 
-    fn forget_series(&mut self) {
-        self.recorder = Recorder::new(self.client.clone(), self.reporter.clone());
-        self.series.clear();
+    /// Publishes an Event that belongs to no series, under a name that the server chooses.
+    async fn create(&self, pending @ Pending { event, regarding }: &Pending) -> Result<(), Error> {
+        let prefix = shorten(pending.object_name(), 50).trim_end_matches(['.', '-']).to_owned();
+        let object = EventObject {
+            metadata: ObjectMeta { generate_name: Some(format!("{prefix}-")), ..ObjectMeta::default() },
+            event_time: Some(MicroTime(Timestamp::now())),
+            type_: Some(format!("{:?}", event.type_)),
+            reason: Some(event.reason.clone()),
+            action: Some(event.action.clone()),
+            note: event.note.clone(),
+            regarding: Some(regarding.clone()),
+            reporting_controller: Some(self.reporter.controller.clone()),
+            reporting_instance: self.reporter.instance.clone(),
+            ..EventObject::default()
+        };
+        kube::Api::namespaced(self.client.clone(), pending.namespace()).create(&PostParams::default(), &object).await?;
+        Ok(())
+    }
+
+    fn is_repeat(&self, pending: &Pending) -> bool {
+        self.state().1.contains(&pending.series())
+    }
+
+    fn forget_series(&self) {
+        *self.state() = (Recorder::new(self.client.clone(), self.reporter.clone()), HashSet::new());
+    }
+
+    fn state(&self) -> MutexGuard<'_, (Recorder, HashSet<u64>)> {
+        self.recorder.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -118,7 +165,7 @@ mod tests {
     }
 
     /// Returns the body of the one request, which must be `expected`.
-    async fn publish(publisher: &mut Publisher, server: &mut Server, note: &str, expected: &str) -> Value {
+    async fn publish(publisher: &Publisher, server: &mut Server, note: &str, expected: &str) -> Value {
         let pending = drift(note);
         let (result, sent) =
             tokio::join!(publisher.publish(&pending), async { server.expect(expected).await.accept() });
@@ -128,19 +175,19 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_new_note_starts_an_event_and_a_repeat_joins_its_series() {
-        let (mut publisher, mut server) = start();
-        let first = publish(&mut publisher, &mut server, "a", CREATE).await;
+        let (publisher, mut server) = start();
+        let first = publish(&publisher, &mut server, "a", CREATE).await;
         assert_eq!(first["regarding"], json!({"namespace": "shop", "name": "web"}));
-        assert_eq!(publish(&mut publisher, &mut server, "b", CREATE).await["note"], "b");
-        let repeat = publish(&mut publisher, &mut server, "a", PATCH).await;
+        assert_eq!(publish(&publisher, &mut server, "b", CREATE).await["note"], "b");
+        let repeat = publish(&publisher, &mut server, "a", PATCH).await;
         assert_eq!((&repeat["metadata"], &repeat["series"]["count"]), (&first["metadata"], &json!(2)));
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_repeat_that_cannot_be_patched_in_becomes_a_new_event() {
         for code in [403, 404] {
-            let ((mut publisher, mut server), repeat) = (start(), drift("a"));
-            publish(&mut publisher, &mut server, "a", CREATE).await;
+            let ((publisher, mut server), repeat) = (start(), drift("a"));
+            publish(&publisher, &mut server, "a", CREATE).await;
             let (result, sent) = tokio::join!(publisher.publish(&repeat), async {
                 server.expect(PATCH).await.refuse(code);
                 server.expect(CREATE).await.accept()
@@ -152,7 +199,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_refused_event_is_sent_once() {
-        let ((mut publisher, mut server), pending) = (start(), drift("a"));
+        let ((publisher, mut server), pending) = (start(), drift("a"));
         let (result, ()) = tokio::join!(publisher.publish(&pending), async { server.expect(CREATE).await.refuse(403) });
         assert!(result.unwrap_err().is_forbidden());
         server.assert_no_request().await;
@@ -160,12 +207,12 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_flood_makes_the_recorder_forget_earlier_events() {
-        let (mut publisher, mut server) = start();
+        let (publisher, mut server) = start();
         for index in 0..MAX_SERIES {
-            publish(&mut publisher, &mut server, &index.to_string(), CREATE).await;
+            publish(&publisher, &mut server, &index.to_string(), CREATE).await;
         }
-        publish(&mut publisher, &mut server, "0", PATCH).await;
-        publish(&mut publisher, &mut server, "one more", CREATE).await;
-        publish(&mut publisher, &mut server, "0", CREATE).await;
+        publish(&publisher, &mut server, "0", PATCH).await;
+        publish(&publisher, &mut server, "one more", CREATE).await;
+        publish(&publisher, &mut server, "0", CREATE).await;
     }
 }

@@ -65,6 +65,12 @@ impl Server {
         (Subscription::new(api, request, STALE_AFTER, sink), server, Deliveries(deliveries))
     }
 
+    pub fn subscribe_as_daemon(request: WatchRequest) -> (Subscription, Self, Deliveries) {
+        let (mut subscription, server, deliveries) = Self::subscribe(request);
+        subscription.api = subscription.api.without_waiting();
+        (subscription, server, deliveries)
+    }
+
     /// The next request, whose method and URL, as in `GET /version`, must contain `fragment`.
     pub async fn expect(&mut self, fragment: &str) -> Call {
         let call = timeout(FOREVER, self.0.recv()).await.ok().flatten().expect("a request");
@@ -101,6 +107,13 @@ impl Call {
 
     pub fn refuse(self, code: u16) {
         self.respond(code).write(&status(code).to_string());
+    }
+
+    /// Answers as the server's own throttling does.
+    pub fn throttle(self, seconds: u32) {
+        let text = futures::stream::iter([Ok(Frame::data(Bytes::from("Too many requests, please try again later.")))]);
+        let response = Response::builder().status(429).header("Retry-After", seconds);
+        _ = self.response.send(response.body(StreamBody::new(text.boxed())).unwrap());
     }
 
     pub fn stream(self) -> OpenBody {

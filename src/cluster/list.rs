@@ -16,6 +16,7 @@ use crate::kinds::Kind;
 use crate::watch::{Topic, WatchEvent};
 
 /// Where a watch starts or resumes.
+#[derive(Clone)]
 pub(super) struct Cursor {
     pub collection: Request,
     pub resource_version: String,
@@ -45,22 +46,22 @@ pub async fn list_once(subscription: Subscription) {
     let mut delays = backoff::list();
     while let Err(error) = list(&subscription).await {
         match delays.next() {
-            Some(delay) if error.is_transient() => tokio::time::sleep(delay).await,
+            // A request that was to be repeated later has been waited for already.
+            Some(delay) if error.is_transient() && error.retry_after().is_zero() => tokio::time::sleep(delay).await,
             _ => return subscription.send_failure(&error).await,
         }
     }
+    subscription.send(WatchEvent::Listed).await;
 }
 
-/// Delivers `Listing` and every item, and `Listed` only if none is missing.
+/// Delivers `Listing` and every item, and fails if any is missing.
 pub(super) async fn list(subscription: &Subscription) -> Result<Cursor, Error> {
-    let collection = within(subscription.list_timeout(), locate(subscription)).await?;
+    let collection = locate(subscription).await?;
     subscription.send(WatchEvent::Listing).await;
-    let cursor = match (&subscription.request.id.topic, subscription.namespace()) {
-        (Topic::Namespaces, Some(name)) => get_namespace(subscription, name).await?,
-        _ => Cursor { resource_version: list_pages(subscription, &collection).await?, collection },
-    };
-    subscription.send(WatchEvent::Listed).await;
-    Ok(cursor)
+    match (&subscription.request.id.topic, subscription.namespace()) {
+        (Topic::Namespaces, Some(name)) => get_namespace(subscription, name).await,
+        _ => Ok(Cursor { resource_version: list_pages(subscription, &collection).await?, collection }),
+    }
 }
 
 async fn locate(subscription: &Subscription) -> Result<Request, Error> {
@@ -118,7 +119,7 @@ async fn open_page(subscription: &Subscription, collection: &Request, token: Opt
     } else {
         collection.list(&params)?
     };
-    within(subscription.list_timeout(), subscription.api.open(request)).await
+    subscription.api.open(request, subscription.list_timeout()).await
 }
 
 /// Delivers the items that end in the next chunk of a page. Returns `false` at the page's end.
@@ -129,6 +130,19 @@ async fn read_chunk(subscription: &Subscription, body: &mut Body, page: &mut Pag
         subscription.send(WatchEvent::Put(item)).await;
     }
     Ok(true)
+}
+
+/// The resourceVersion that a list would have now, if that is a number. It asks for one item's metadata.
+pub(super) async fn latest_resource_version(
+    subscription: &Subscription,
+    cursor: &Cursor,
+) -> Result<Option<u64>, Error> {
+    if let (Topic::Namespaces, Some(name)) = (&subscription.request.id.topic, subscription.namespace()) {
+        return Ok(current_resource_version(subscription, name).await?.parse().ok());
+    }
+    let params = ListParams { label_selector: subscription.label_selector(), ..ListParams::default().limit(1) };
+    let list = fetch(subscription, or_whole_objects(cursor.collection.list_metadata(&params)?)).await?;
+    Ok(ListMeta::of(&list)?.resource_version.parse().ok())
 }
 
 /// Reads one namespace by name, because a Role can grant its own namespace but not the collection.
@@ -160,8 +174,7 @@ async fn current_resource_version(subscription: &Subscription, namespace: &str) 
 }
 
 async fn fetch(subscription: &Subscription, request: HttpRequest) -> Result<Bytes, Error> {
-    let read = async { Ok(subscription.api.open(request).await?.collect_bytes().await?) };
-    within(subscription.list_timeout(), read).await
+    subscription.api.fetch(request, subscription.list_timeout()).await
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::api::{or_whole_objects, resource_version_of, within};
-use super::backoff::WatchBackoff;
+use super::backoff::{SHORTEST_SOUND_WATCH, WatchBackoff};
 use super::collection::Discovered;
 use super::discovery::discover;
 use super::error::Error;
@@ -47,15 +47,20 @@ async fn run_watcher(subscription: &Subscription, kind: &GroupKind, backoff: &mu
     let opened = Arc::new(Notify::new());
     let mut events = pin!(start(subscription, &found, Arc::clone(&opened)));
     let (mut silence_limit, mut open_since) = (subscription.list_timeout(), None::<Instant>);
+    let mut cut_short = 0;
     while !subscription.is_cancelled() {
         let event = tokio::select! {
             biased;
             () = opened.notified() => {
-                subscription.send(WatchEvent::Contact).await;
                 if let Some(previous) = open_since {
                     backoff.watch_ended(previous.elapsed());
+                    cut_short = if previous.elapsed() < SHORTEST_SOUND_WATCH { cut_short + 1 } else { 0 };
+                    if cut_short > 1 {
+                        return Err(Error::watches_end_at_once());
+                    }
                     sleep_until(previous + WATCH_SPACING).await;
                 }
+                subscription.send(WatchEvent::Contact).await;
                 open_since = Some(Instant::now());
                 continue;
             }
@@ -77,15 +82,10 @@ async fn run_watcher(subscription: &Subscription, kind: &GroupKind, backoff: &mu
             Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
             Err(watcher::Error::WatchFailed(kube::Error::ReadEvents(_))) => {}
             Err(watcher::Error::WatchStartFailed(error)) => {
-                if let Some(previous) = open_since.take() {
+                if let Some(previous) = open_since {
                     backoff.watch_ended(previous.elapsed());
                 }
-                let error = Error::from(error);
-                if !error.is_transient() {
-                    return Err(error);
-                }
-                subscription.send_failure(&error).await;
-                sleep(backoff.after(&error)).await;
+                return Err(error.into());
             }
             Err(watcher::Error::WatchError(status)) => return Err((*status).into()),
             Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchFailed(error)) => {

@@ -24,33 +24,60 @@ pub type MayWrite<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// Checks the preconditions, sends the revert, and hands its fields back to their previous managers.
 pub async fn carry_out(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>) -> Outcome {
-    match revert(api, request, may_write).await {
-        Ok(outcome) => outcome,
-        Err(error) if error.is_not_found() || error.is_conflict() => Outcome::Superseded,
-        Err(error) if error.is_transient() => Outcome::Unreachable(error.to_string()),
-        Err(error) => Outcome::Refused(match error.missing_right() {
-            Some(right) => format!("{error}. Grant {right} there, or leave revert mode"),
-            None => error.to_string(),
-        }),
+    let mut outcome = restore(api, request, may_write).await;
+    finish(api, request, &mut outcome, may_write).await;
+    outcome
+}
+
+/// The part of [`carry_out`] that decides its outcome.
+pub async fn restore(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>) -> Outcome {
+    let Some(plan) = &request.plan else { return only_hand_back(api, request, may_write).await.unwrap_or_else(failed) };
+    let checks = request.preconditions.iter().map(|precondition| is_met(api, precondition, request.issued));
+    match futures::future::try_join_all(checks).await.map(|results| results.iter().position(|is_met| !is_met)) {
+        Ok(None) => {}
+        Ok(Some(index)) => return Outcome::Superseded(request.preconditions[index].subject()),
+        Err(error) => return failed(error),
+    }
+    match send(api, &request.key, plan, may_write).await {
+        Ok(Some(object)) => {
+            let resource_version = object.resource_version();
+            Outcome::Written(Box::new(object), resource_version)
+        }
+        Ok(None) => Outcome::Superseded("the leader"),
+        Err(error) if error.is_inconclusive() && error.retry_after().is_zero() => {
+            Outcome::Unanswered(error.to_string())
+        }
+        Err(error) => failed(error),
     }
 }
 
-async fn revert(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>) -> Result<Outcome, Error> {
-    let key = &request.key;
-    let Some(plan) = &request.plan else {
-        let object: Object = api.get(&collection_of(key), &key.name).await?;
-        let resource_version = hand_back(api, request, object.clone(), may_write).await?;
-        return Ok(Outcome::Written(Box::new(object), resource_version));
-    };
-    let checks = request.preconditions.iter().map(|precondition| is_met(api, precondition));
-    if futures::future::try_join_all(checks).await?.contains(&false) {
-        return Ok(Outcome::Superseded);
+/// Hands back the fields of a revert that was written.
+pub async fn finish(api: &Api, request: &RevertRequest, outcome: &mut Outcome, may_write: MayWrite<'_>) {
+    // The revert stands even if this fails. The engine then sees our managedFields entry and asks again.
+    if let (Some(_), Outcome::Written(object, resource_version)) = (&request.plan, outcome)
+        && let Ok(later) = hand_back(api, request, Object::clone(object), may_write).await
+    {
+        *resource_version = later;
     }
-    let Some(object) = send(api, key, plan, may_write).await? else { return Ok(Outcome::Superseded) };
-    // The revert stands even if the hand-back fails. The engine then sees our managedFields entry and asks again.
-    let resource_version =
-        hand_back(api, request, object.clone(), may_write).await.unwrap_or(object.resource_version());
+}
+
+async fn only_hand_back(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>) -> Result<Outcome, Error> {
+    let object: Object = api.get(&collection_of(&request.key), &request.key.name).await?;
+    let resource_version = hand_back(api, request, object.clone(), may_write).await?;
     Ok(Outcome::Written(Box::new(object), resource_version))
+}
+
+fn failed(error: Error) -> Outcome {
+    if error.is_not_found() || error.is_conflict() {
+        return Outcome::Superseded("the object");
+    }
+    if error.is_transient() {
+        return Outcome::Unreachable(error.to_string(), error.retry_after());
+    }
+    Outcome::Refused(match error.missing_right() {
+        Some(right) => format!("{error}. Grant {right} there, or leave revert mode"),
+        None => error.to_string(),
+    })
 }
 
 fn collection_of(key: &Key) -> Request {
@@ -144,7 +171,7 @@ async fn apply_as(
 }
 
 /// Reads a precondition afresh. Owners and releases are listed, so that the rights that their watches need suffice.
-async fn is_met(api: &Api, precondition: &Precondition) -> Result<bool, Error> {
+async fn is_met(api: &Api, precondition: &Precondition, now: Timestamp) -> Result<bool, Error> {
     match precondition {
         Precondition::Related(reference, expected) => {
             let Some(kind) = discovery::recall(api, &reference.kind) else { return Ok(false) };
@@ -165,7 +192,7 @@ async fn is_met(api: &Api, precondition: &Precondition) -> Result<bool, Error> {
         Precondition::Namespace(name, mode_label) => match api.get::<Object>(&collection::namespaces(), name).await {
             Ok(namespace) => Ok(namespace.metadata.deletion_timestamp.is_none()
                 && namespace.label(MODE_LABEL) == mode_label.as_deref()
-                && Pause::read(&namespace).is_none_or(|pause| !pause.is_in_force(Timestamp::now()))),
+                && Pause::read(&namespace).is_none_or(|pause| !pause.is_in_force(now))),
             // With the rights to list and watch but not to get, what the watch said has to do.
             Err(error) if error.is_forbidden() => Ok(true),
             Err(error) => Err(error),

@@ -74,16 +74,20 @@ async fn contend(
 ) {
     let mut was_leading = None;
     loop {
+        let mut period = candidate.period();
         match candidate.contend().await {
             Ok(deadline) => _ = until.send_replace(deadline),
-            Err(error) => _ = messages.send(Message::Failed(Component::Lease, error)).await,
+            Err(error) => {
+                period = period.max(error.retry_after());
+                _ = messages.send(Message::Failed(Component::Lease, error)).await;
+            }
         }
         let is_leading = until.borrow().is_some_and(|until| Instant::now() < until);
         if was_leading.replace(is_leading) != Some(is_leading) {
             tracing::info!("{}", if is_leading { "leading" } else { "standing by" });
             _ = messages.send(Message::Input(Input::Leading(is_leading))).await;
         }
-        if tokio::time::timeout(candidate.period(), resignation.notified()).await.is_ok() {
+        if tokio::time::timeout(period, resignation.notified()).await.is_ok() {
             break;
         }
     }

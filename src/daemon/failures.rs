@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::cluster::Error;
+use crate::engine::Rewind;
 use crate::serve::{Component, Metrics};
 use crate::watch::{Health, Topic, WatchEvent, WatchId};
 
@@ -43,11 +44,16 @@ impl Failures {
         }
     }
 
+    pub fn on_rewind(&self, Rewind { watch, from, to }: &Rewind, metrics: &Metrics) {
+        metrics.count_error(Component::Watch);
+        tracing::warn!(
+            "the resourceVersion of {watch} has gone back from {from} to {to}, as after a restore of etcd; starting \
+             afresh from the objects and records that the cluster holds now"
+        );
+    }
+
     pub fn on_error(&mut self, component: Component, error: &Error, metrics: &Metrics) {
         metrics.count_error(component);
-        if matches!(component, Component::Event) {
-            metrics.events_dropped.inc();
-        }
         if self.logged_since.elapsed() > REPEAT_AFTER {
             self.logged.clear();
             self.logged_since = Instant::now();
@@ -66,7 +72,7 @@ fn log_watch_failure(id: &WatchId, health: &Health) {
     let consequence = match (&id.topic, health) {
         (_, Health::Stale(_)) => "what rests on it is unknown and not reverted until it is back",
         (Topic::Objects(_), _) => "they are not audited",
-        (Topic::Namespaces, _) => "mode labels and namespace pauses are not seen",
+        (Topic::Namespaces, _) => "mode labels and namespace pauses are not seen, so nothing is reverted",
         (Topic::Releases, _) => {
             "Helm's objects fall through to the next source; `helm = false` under [intent] silences this"
         }

@@ -1,5 +1,6 @@
 //! Paces the writing of records, so that ten thousand new baselines never flood the API server.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -7,37 +8,44 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::Message;
-use crate::cluster::backoff::{self, Backoff, ExponentialBackoff};
+use super::pacer::Pacer;
 use crate::cluster::{self, Api, writer};
 use crate::engine::{Engine, Input};
-use crate::records::{RecordWrite, WriteResult};
+use crate::kinds::Key;
+use crate::records::{RecordKind, WriteResult};
 
 /// At most 100 writes a second.
 const SPACING: Duration = Duration::from_millis(10);
-const MAX_IN_FLIGHT: usize = 4;
 /// A drift that is healed or reverted this quickly never becomes a Drift object.
 const FIRST_WRITE_DELAY: Duration = Duration::from_millis(100);
-/// After this many failures in a row the trouble is not one record's, and writes back off to one a second.
-const MAX_FAILURES: u32 = 20;
 /// How long a record waits after a failure that may pass by itself, and after one that will not.
 const RETRY_SOON: Duration = Duration::from_secs(1);
 const RETRY_LATER: Duration = Duration::from_secs(15);
+/// If another write comes first more often than this in a row, the watch is not telling us of it.
+const MAX_RACES: u32 = 3;
 
 pub struct RecordWriter {
     /// When the next write may start. `None` while no record is unsaved.
     next: Option<Instant>,
-    in_flight: usize,
-    failures: u32,
-    backoff: ExponentialBackoff,
+    /// Indexed by record kind, since a quota or a policy can refuse one kind alone.
+    pacers: [Pacer; 2],
+    /// How many races in a row each record has lost, and when it lost the last.
+    races: HashMap<(RecordKind, Key), (u32, Instant)>,
 }
 
 impl RecordWriter {
     pub fn new() -> Self {
-        Self { next: None, in_flight: 0, failures: 0, backoff: backoff::records() }
+        Self { next: None, pacers: [Pacer::new(), Pacer::new()], races: HashMap::new() }
     }
 
-    pub fn is_writing(&self) -> bool {
-        self.in_flight > 0
+    /// Whether a write is under way, or is waiting for nothing but its turn.
+    pub fn is_writing(&self, engine: &Engine) -> bool {
+        self.pacers.iter().any(|pacer| pacer.in_flight() > 0) || engine.has_record_to_write(&self.allowed())
+    }
+
+    fn allowed(&self) -> impl Fn(RecordKind, &str) -> bool {
+        let now = Instant::now();
+        move |kind, namespace| self.pacers[kind as usize].allows(namespace, now)
     }
 
     /// Starts a write if one is due, and says when the next can be.
@@ -46,61 +54,66 @@ impl RecordWriter {
         engine: &mut Engine,
         api: &Api,
         messages: &mpsc::Sender<Message>,
+        time: Timestamp,
     ) -> Option<Instant> {
         let now = Instant::now();
-        if !engine.has_unsaved_records() {
+        if !engine.has_record_to_write(&|_, _| true) {
             self.next.take_if(|next| *next <= now);
             return None;
         }
-        if self.in_flight < MAX_IN_FLIGHT && *self.next.get_or_insert(now + FIRST_WRITE_DELAY) <= now {
-            self.next = Some(now + self.spacing());
-            if let Some(write) = engine.next_record(Timestamp::now()) {
-                self.in_flight += 1;
-                let (api, messages) = (api.clone(), messages.clone());
-                tokio::spawn(async move {
-                    let result = writer::store(&api, &write).await;
-                    _ = messages.send(Message::Stored(Box::new(write), result)).await;
-                });
-            }
+        if now < *self.next.get_or_insert(now + FIRST_WRITE_DELAY) {
+            return self.next;
         }
-        if self.in_flight < MAX_IN_FLIGHT { self.next } else { None }
+        if !engine.has_record_to_write(&self.allowed()) {
+            return self.pacers.iter().filter_map(|pacer| pacer.next_opening(now)).min();
+        }
+        self.next = Some(now + SPACING);
+        let write = engine.next_record(&self.allowed(), time);
+        if let Some(write) = write {
+            self.pacers[write.kind as usize].start(&write.key.namespace);
+            let (api, messages) = (api.clone(), messages.clone());
+            tokio::spawn(async move {
+                let result = writer::store(&api, &write).await;
+                _ = messages.send(Message::Stored(write.kind, write.key, result)).await;
+            });
+        }
+        self.next
     }
 
-    fn spacing(&mut self) -> Duration {
-        if self.failures < MAX_FAILURES {
-            self.backoff.reset();
-            return SPACING;
-        }
-        self.backoff.next().unwrap_or(RETRY_SOON)
-    }
-
-    /// Takes a write's result, and returns its error if that is worth reporting.
+    /// Takes a write's result. Returns what to tell the engine now, and the error if that is worth reporting.
     pub(super) fn finish(
         &mut self,
-        engine: &mut Engine,
-        RecordWrite { kind, key, .. }: RecordWrite,
+        kind: RecordKind,
+        key: Key,
         result: Result<WriteResult, cluster::Error>,
         messages: &mpsc::Sender<Message>,
-    ) -> Option<cluster::Error> {
-        self.in_flight -= 1;
+    ) -> Result<Input, Option<cluster::Error>> {
         let error = match result {
             Ok(result) => {
-                self.failures = 0;
-                engine.apply(Input::Stored(kind, key, result), Timestamp::now());
-                return None;
+                self.pacers[kind as usize].finish(&key.namespace, None);
+                self.races.remove(&(kind, key.clone()));
+                return Ok(Input::Stored(kind, key, result));
             }
             Err(error) => error,
         };
         // Someone else has written or deleted it, or its namespace; a watch is about to say so.
-        let is_race = error.is_not_found() || error.is_conflict() || error.is_namespace_terminating();
-        self.failures += u32::from(!is_race);
-        // The engine hears of the failure late, which keeps this record from holding up the rest.
+        let may_be_race = error.is_not_found() || error.is_conflict() || error.is_namespace_terminating();
+        let is_race = may_be_race && self.count_race(kind, &key) <= MAX_RACES;
+        self.pacers[kind as usize].finish(&key.namespace, (!is_race).then_some(&error));
+        // The engine hears of the failure late, which keeps this record from holding up the rest of its namespace.
         let wait = if is_race || error.is_transient() { RETRY_SOON } else { RETRY_LATER };
         let messages = messages.clone();
         tokio::spawn(async move {
             tokio::time::sleep(wait).await;
             _ = messages.send(Message::Input(Input::Stored(kind, key, WriteResult::Failed))).await;
         });
-        if is_race { None } else { Some(error) }
+        Err((!is_race).then_some(error))
+    }
+
+    fn count_race(&mut self, kind: RecordKind, key: &Key) -> u32 {
+        self.races.retain(|_, (_, at)| at.elapsed() < RETRY_LATER * 40);
+        let (count, at) = self.races.entry((kind, key.clone())).or_insert((0, Instant::now()));
+        (*count, *at) = (*count + 1, Instant::now());
+        *count
     }
 }

@@ -1,10 +1,10 @@
 //! The life of a drift, as a state machine: an observation and the time go in, transitions come out.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::finding::{Cause, Finding};
-use crate::model::duration::Duration;
+use crate::model::duration::{Duration, shift};
 use crate::model::{Hold, Path, Resolution, State};
 
 /// How long a deleted object is remembered, since deleting and creating is one way to edit it and one way to heal it.
@@ -195,6 +195,15 @@ impl Drift {
         };
         let fields = self.fields.iter().filter_map(move |field| field.silent_until.or_else(|| gap(field)));
         fields.chain(self.absent_since.map(|since| RECREATE_GRACE.after(since)))
+    }
+
+    /// Keeps every age and wait as long as it was. A change never becomes younger, since time may really have passed.
+    pub fn on_clock_step(&mut self, step: SignedDuration) {
+        for Field { finding, seen_at, silent_until, .. } in &mut self.fields {
+            silent_until.iter_mut().chain([seen_at]).for_each(|at| shift(at, step));
+            finding.write.at.iter_mut().for_each(|at| shift(at, step.min(SignedDuration::ZERO)));
+        }
+        self.absent_since.iter_mut().for_each(|at| shift(at, step));
     }
 
     /// Whether the object was deleted only just now.

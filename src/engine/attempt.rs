@@ -1,8 +1,11 @@
 //! The state of our writes to one object: at most one is under way, and a failure is retried later each time.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use crate::model::duration::Duration;
+use crate::model::duration::{Duration, shift};
+
+/// If so many writes in a row are superseded, a watch is not showing what the server has.
+const MAX_SUPERSEDED: u32 = 5;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Phase {
@@ -32,22 +35,26 @@ pub enum Setback {
     Superseded,
     /// The server or admission refused it, or rewrote it.
     Refused(String),
-    Unreachable(String),
+    /// The server may have said how long to wait.
+    Unreachable(String, std::time::Duration),
+    Unanswered(String),
 }
 
 impl Setback {
     pub fn failure(&self) -> Option<&str> {
         match self {
             Self::Superseded => None,
-            Self::Refused(reason) | Self::Unreachable(reason) => Some(reason),
+            Self::Refused(reason) | Self::Unreachable(reason, _) | Self::Unanswered(reason) => Some(reason),
         }
     }
 
-    fn delay(&self, failures: u32) -> Duration {
+    fn retry_at(&self, failures: u32, now: Timestamp) -> Timestamp {
+        let soon = Duration::seconds(1).doubled(failures, Duration::seconds(30)).after(now);
         match self {
-            Self::Superseded => Duration::seconds(1),
-            Self::Refused(_) => Duration::seconds(5).doubled(failures, Duration::seconds(600)),
-            Self::Unreachable(_) => Duration::seconds(1).doubled(failures, Duration::seconds(30)),
+            Self::Superseded => Duration::seconds(1).after(now),
+            Self::Refused(_) => Duration::seconds(5).doubled(failures, Duration::seconds(600)).after(now),
+            Self::Unreachable(_, wait) => soon.max(now.checked_add(*wait).unwrap_or(now)),
+            Self::Unanswered(_) => soon,
         }
     }
 }
@@ -70,6 +77,7 @@ pub enum AttemptEvent<'a> {
     Judged(Seen, Timestamp),
     /// A list lacks the object, so no event of our write will come.
     Unlisted,
+    ClockStep(SignedDuration),
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -78,6 +86,7 @@ pub struct Attempt {
     /// The next change to arrive is our own patch, although a removal would not say so.
     expects_own_patch: bool,
     failures: u32,
+    superseded: u32,
     last_failure: Option<String>,
 }
 
@@ -90,11 +99,12 @@ impl Attempt {
             }
             AttemptEvent::Answered(answer, now) => {
                 if answer.has_restored {
-                    self.failures = 0;
-                } else {
+                    (self.failures, self.superseded) = (0, 0);
+                } else if !matches!(answer.setback, Some(Setback::Unanswered(_))) {
                     self.expects_own_patch = false;
                 }
-                let retry_at = answer.setback.as_ref().map(|setback| setback.delay(self.failures).after(now));
+                self.superseded += u32::from(matches!(answer.setback, Some(Setback::Superseded)));
+                let retry_at = answer.setback.as_ref().map(|setback| setback.retry_at(self.failures, now));
                 if let Some(reason) = answer.setback.as_ref().and_then(Setback::failure) {
                     self.failures += 1;
                     self.last_failure = Some(reason.to_owned());
@@ -122,6 +132,11 @@ impl Attempt {
                 self.phase = self.retry_at().map_or(Phase::Idle, Phase::BackingOff)
             }
             AttemptEvent::Unlisted => {}
+            AttemptEvent::ClockStep(step) => {
+                if let Phase::BackingOff(at) | Phase::AwaitingWatch { retry_at: Some(at), .. } = &mut self.phase {
+                    shift(at, step);
+                }
+            }
         }
     }
 
@@ -143,6 +158,10 @@ impl Attempt {
 
     pub fn expects_own_patch(&self) -> bool {
         self.expects_own_patch
+    }
+
+    pub fn is_always_superseded(&self) -> bool {
+        self.superseded >= MAX_SUPERSEDED
     }
 
     pub fn has_failed(&self) -> bool {
@@ -193,10 +212,15 @@ mod tests {
 
     #[test]
     fn each_setback_has_its_delays() {
-        let cases: [(fn() -> Setback, _, _); 3] = [
+        let cases: [(fn() -> Setback, _, _); 4] = [
             (|| Setback::Superseded, [1; 8], false),
             (|| Setback::Refused(String::new()), [5, 10, 20, 40, 80, 160, 320, 600], true),
-            (|| Setback::Unreachable(String::new()), [1, 2, 4, 8, 16, 30, 30, 30], true),
+            (|| Setback::Unanswered(String::new()), [1, 2, 4, 8, 16, 30, 30, 30], true),
+            (
+                || Setback::Unreachable(String::new(), std::time::Duration::from_secs(5)),
+                [5, 5, 5, 8, 16, 30, 30, 30],
+                true,
+            ),
         ];
         for (setback, delays, has_failed) in cases {
             let mut attempt = Attempt::default();

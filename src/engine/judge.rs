@@ -109,7 +109,7 @@ pub fn judge(
         decide(context, &mut judgement);
     }
     set_timer(context, &mut judgement);
-    judgement.retention = retention(state, &judgement);
+    judgement.retention = retention(context, state, &judgement);
     Ok(judgement)
 }
 
@@ -179,9 +179,14 @@ fn set_timer(context: Context<'_>, judgement: &mut Judgement) {
     }
 }
 
-fn retention(state: &ObjectState, judgement: &Judgement) -> Retention {
+fn retention(context: Context<'_>, state: &ObjectState, judgement: &Judgement) -> Retention {
     let Judgement { key, live, last_good, comparison, details, .. } = judgement;
     let (presence, source) = (state.versions.presence(), comparison.resolved.source());
+    // Until the manifest can be read, nobody knows whether the object is wanted, or whether it is in sync.
+    let is_unjudged = source.is_none() || presence == Presence::Deleted;
+    if is_unjudged && context.view.may_be_declared_unread(&comparison.resolved) {
+        return Retention::Undecided;
+    }
     let may_return = presence == Presence::Deleted && details.drift.may_return(judgement.now);
     if presence != Presence::Present
         && !may_return

@@ -79,7 +79,8 @@ impl Judgement {
             && self.details.drift.fields.is_empty()
             && (self.mode != Mode::Off || self.details.ignored.is_empty());
         // Until our fields are handed back, the earlier version is what says to whom.
-        let is_good = is_in_sync && !(self.owes_hand_back() && state.versions.has_last_good());
+        let keeps_last_good = self.owes_hand_back() && state.versions.has_last_good();
+        let is_good = is_in_sync && !keeps_last_good && self.retention != Retention::Undecided;
         let conclusion = Conclusion {
             source: self.comparison.resolved.source(),
             owner_generation: self.comparison.readings.generation(),

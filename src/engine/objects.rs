@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::versions::{Presence, Versions};
 use crate::drift::{Drift, DriftId, Exceptions, Finding, Transition};
 use crate::intent::{Baseline, Problem};
 use crate::kinds::Key;
 use crate::model::Source;
+use crate::model::duration::shift;
 use crate::records::{Acceptance, Activity, BaselineRecord, Content, DriftRecord, Record, RecordKind};
 
 /// All that only an object with drift or a past needs. Most have neither, and so no `Details` at all.
@@ -35,6 +36,8 @@ pub enum Retention {
     Stored,
     /// The object is not audited. Switching a namespace off writes nothing and loses nothing.
     Frozen,
+    /// The same for an object that only an unread manifest may speak for. Its last good version stays as it is too.
+    Undecided,
     /// The object is gone and not wanted, so its records are deleted and then its state.
     Expired,
 }
@@ -120,25 +123,37 @@ impl ObjectState {
         })
     }
 
-    /// Takes in a record, and returns its acceptance if a person has just made that.
-    pub fn take_record(&mut self, content: Content, authority: Authority) -> Option<Acceptance> {
+    pub fn on_clock_step(&mut self, step: SignedDuration) {
+        let Some(Details { drift, activity, .. }) = self.conclusion.details.as_deref_mut() else { return };
+        drift.on_clock_step(step);
+        activity.reverts.iter_mut().for_each(|reverts| shift(&mut reverts.last, step));
+    }
+
+    /// Takes in a record, and returns its acceptance if a person has just made that. A time in it that lies ahead was
+    /// read from a wrong clock, and would stall a revert until then.
+    pub fn take_record(&mut self, content: Content, authority: Authority, now: Timestamp) -> Option<Acceptance> {
         match content {
             Content::Drift(_) if authority == Authority::Ours => None,
-            Content::Drift(drift) => {
+            Content::Drift(mut drift) => {
+                drift.fields.iter_mut().for_each(|field| field.seen_at = field.seen_at.min(now));
                 let details = self.conclusion.details.get_or_insert_default();
                 details.drift = drift;
                 details.pending_transitions.clear();
                 None
             }
-            Content::Baseline(record) => self.take_baseline_record(*record, authority),
+            Content::Baseline(mut record) => {
+                record.activity.reverts.iter_mut().for_each(|reverts| reverts.last = reverts.last.min(now));
+                self.take_baseline_record(*record, authority)
+            }
         }
     }
 
     fn take_baseline_record(&mut self, record: BaselineRecord, authority: Authority) -> Option<Acceptance> {
-        let time = |activity: &Activity| activity.accepted.as_ref().map(|accepted| accepted.at);
-        let known = self.details().and_then(|details| time(&details.activity));
-        let is_accepted = authority != Authority::Earlier && time(&record.activity) > known;
-        let accepted = if is_accepted { record.activity.accepted.clone() } else { None };
+        // Every write of a record is conditional, so another acceptance is a later one, whatever its clock said.
+        let known = self.details().and_then(|details| details.activity.accepted.as_ref());
+        let is_new = |accepted: &Acceptance| authority != Authority::Earlier && Some(accepted) != known;
+        let accepted = record.activity.accepted.clone().filter(is_new);
+        let is_accepted = accepted.is_some();
         if authority == Authority::Earlier || is_accepted {
             self.versions.restore(&record);
             self.conclusion.baseline = record.baseline.map(Box::new);

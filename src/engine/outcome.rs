@@ -30,9 +30,15 @@ pub fn review(
             // A recreated object has a new one, and its Events are found by it.
             uid = result.metadata.uid;
         }
-        Outcome::Superseded => answer.setback = Some(Setback::Superseded),
+        Outcome::Superseded(subject)
+            if context.reverts.attempt(&request.key).is_some_and(Attempt::is_always_superseded) =>
+        {
+            answer.setback = Some(Setback::Unreachable(wording::always_superseded(subject), Default::default()));
+        }
+        Outcome::Superseded(_) => answer.setback = Some(Setback::Superseded),
         Outcome::Refused(reason) => answer.setback = Some(Setback::Refused(reason)),
-        Outcome::Unreachable(reason) => answer.setback = Some(Setback::Unreachable(reason)),
+        Outcome::Unreachable(reason, wait) => answer.setback = Some(Setback::Unreachable(reason, wait)),
+        Outcome::Unanswered(reason) => answer.setback = Some(Setback::Unanswered(wording::unanswered(&reason))),
     }
     if let Some(reason) = answer.setback.as_ref().and_then(Setback::failure) {
         let is_repeat = context.reverts.attempt(&request.key).and_then(Attempt::last_failure) == Some(reason);

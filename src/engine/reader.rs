@@ -90,7 +90,8 @@ impl<'a> Reader<'a> {
         }
         readings.is_incomplete |= !view.watches().is_settled(&id);
         if let Some(watch) = view.watches().get(&id) {
-            readings.is_stale |= watch.is_stale();
+            // A kind that may not be read never has been, but one whose list fails may hide a change.
+            readings.is_stale |= watch.is_stale() || matches!(watch.health(), Health::Stale(_));
             // No dependency is needed, because every object is judged again when a watch gains content.
             if !watch.has_content() {
                 return Err(watch.health().to_string());

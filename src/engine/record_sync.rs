@@ -2,8 +2,9 @@
 //!
 //! Every [`RecordWrite`] is made here, so none replaces a record that could not be read.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
+use super::fair_queue::FairQueue;
 use super::objects::{ObjectState, Retention};
 use crate::kinds::Key;
 use crate::records::{Record, RecordKind, RecordWrite, WriteResult};
@@ -40,12 +41,17 @@ impl RecordState {
     }
 }
 
+/// Says whether records of a kind may be written in a namespace now.
+pub type MayWrite<'a> = &'a dyn Fn(RecordKind, &str) -> bool;
+
 #[derive(Default)]
 pub struct RecordSync {
     /// Indexed by record kind.
     stored: HashMap<Key, [RecordState; 2]>,
-    /// The records that differ from what they should hold. None of them is being written.
-    unsaved: BTreeSet<(RecordKind, Key)>,
+    /// The records that differ from what they should hold, indexed by kind. None of them is being written.
+    unsaved: [FairQueue; 2],
+    /// The kinds take turns, so that a flood of one does not hold up the other.
+    last_written: Option<RecordKind>,
     /// The writes under way, each with the digest of its content or `None` for a deletion.
     writing: BTreeMap<(RecordKind, Key), Option<u64>>,
 }
@@ -97,11 +103,15 @@ impl RecordSync {
 
     /// How many records wait to be written or are being written.
     pub fn count_pending(&self) -> usize {
-        self.unsaved.len() + self.writing.len()
+        self.unsaved.iter().map(FairQueue::len).sum::<usize>() + self.writing.len()
     }
 
-    pub fn front(&self) -> Option<&Key> {
-        self.unsaved.first().map(|(_, key)| key)
+    /// The record whose turn it is.
+    pub fn front(&self, may_write: MayWrite<'_>) -> Option<(RecordKind, &Key)> {
+        let mut kinds = RecordKind::ALL;
+        kinds.sort_by_key(|kind| self.last_written == Some(*kind));
+        let front = |kind| Some((kind, self.unsaved[kind as usize].front(|namespace| may_write(kind, namespace))?));
+        kinds.into_iter().find_map(front)
     }
 
     /// Takes in a record's digest or why it is unreadable, and says whether that is anything but our own write.
@@ -110,7 +120,7 @@ impl RecordSync {
         let stored = match digest {
             Ok(digest) => RecordState::Present { resource_version, digest },
             Err(reason) => {
-                self.unsaved.remove(&(kind, key.clone()));
+                self.unsaved[kind as usize].remove(key);
                 RecordState::Unreadable(Box::new((resource_version, reason)))
             }
         };
@@ -144,7 +154,9 @@ impl RecordSync {
 
     /// Whether the record differs from what `state` says that it should hold, and may be replaced.
     pub fn differs(&self, kind: RecordKind, key: &Key, state: &ObjectState) -> bool {
-        if kind == RecordKind::Baseline && state.conclusion().retention == Retention::Frozen {
+        if kind == RecordKind::Baseline
+            && matches!(state.conclusion().retention, Retention::Frozen | Retention::Undecided)
+        {
             return false;
         }
         match self.get(kind, key) {
@@ -158,27 +170,32 @@ impl RecordSync {
     /// Queues the record if it needs writing, and withdraws it if not.
     pub fn review(&mut self, kind: RecordKind, key: &Key, state: &ObjectState, is_writable: bool) {
         if is_writable && !self.is_writing(kind, key) && self.differs(kind, key, state) {
-            self.unsaved.insert((kind, key.clone()));
-        } else if !self.unsaved.is_empty() {
-            self.unsaved.remove(&(kind, key.clone()));
+            self.unsaved[kind as usize].push(key);
+        } else {
+            self.unsaved[kind as usize].remove(key);
         }
     }
 
     pub fn withdraw_all(&mut self) {
-        self.unsaved.clear();
+        self.unsaved = Default::default();
     }
 
     pub fn forget(&mut self, key: &Key) {
         self.stored.remove(key);
+        self.unsaved.iter_mut().for_each(|queue| queue.remove(key));
     }
 
-    /// Starts the write at the [front](Self::front). It is built only now, so that changes made while it waited are
-    /// written once.
-    pub fn start_write(&mut self, content: impl FnOnce(RecordKind, &Key) -> Option<Record>) -> Option<RecordWrite> {
-        let (kind, key) = self.unsaved.pop_first()?;
-        let record = content(kind, &key);
-        let write = self.write(kind, &key, record.as_ref()).ok()?;
-        self.writing.insert((kind, key), record.as_ref().map(Record::digest));
+    /// Starts the write of a record, unless that is no longer needed. It is built only now, so that changes made while
+    /// it waited are written once.
+    pub fn start_write(&mut self, kind: RecordKind, key: &Key, state: &ObjectState) -> Option<RecordWrite> {
+        if !self.unsaved[kind as usize].contains(key) {
+            return None;
+        }
+        self.unsaved[kind as usize].serve(key);
+        self.last_written = Some(kind);
+        let record = state.record(kind);
+        let write = self.write(kind, key, record.as_ref()).ok()?;
+        self.writing.insert((kind, key.clone()), record.as_ref().map(Record::digest));
         Some(write)
     }
 
@@ -212,7 +229,7 @@ mod tests {
 
     fn next_write(sync: &mut RecordSync, key: &Key, state: &ObjectState) -> Option<RecordWrite> {
         sync.review(KIND, key, state, true);
-        sync.start_write(|kind, _| state.record(kind))
+        sync.start_write(KIND, key, state)
     }
 
     #[test]
@@ -251,7 +268,7 @@ mod tests {
         let (mut sync, key, state) = drifted();
         sync.review(KIND, &key, &state, true);
         sync.on_read(KIND, &key, 5, Err("too new".to_owned()));
-        assert!(sync.front().is_none() && next_write(&mut sync, &key, &state).is_none());
+        assert!(sync.front(&|_, _| true).is_none() && next_write(&mut sync, &key, &state).is_none());
         assert_eq!(sync.write(KIND, &key, state.record(KIND).as_ref()).unwrap_err(), "too new");
         sync.on_deleted(KIND, &key);
         assert!(next_write(&mut sync, &key, &state).is_some());

@@ -1,22 +1,26 @@
-//! Which object is written next: in the order they became due, one write to each at a time, within `max_per_minute`.
+//! Which object is written next: by turns among namespaces, in each in the order they became due, one write to each
+//! object at a time, and within `max_per_minute`.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::num::NonZeroU32;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::attempt::{Attempt, AttemptEvent, AttemptResult, Seen};
-use super::key_queue::KeyQueue;
+use super::fair_queue::FairQueue;
 use crate::kinds::Key;
-use crate::model::duration::Duration;
+use crate::model::duration::{Duration, shift};
 use crate::revert::RevertRequest;
 
 const MINUTE: Duration = Duration::seconds(60);
+/// A namespace whose admission webhook hangs must not take every place.
+const MAX_IN_FLIGHT_PER_NAMESPACE: usize = 8;
 
 #[derive(Default)]
 pub struct RevertQueue {
     /// Only objects whose attempt is idle.
-    due: KeyQueue,
+    due: FairQueue,
+    in_flight: Vec<Key>,
     /// Only attempts that differ from a new one.
     attempts: BTreeMap<Key, Attempt>,
     /// When the reverts of the last minute were sent.
@@ -57,12 +61,15 @@ impl RevertQueue {
 
     /// The object whose turn it is, unless `max_per_minute` is used up.
     pub fn front(&self, max_per_minute: NonZeroU32, now: Timestamp) -> Option<&Key> {
-        if self.next_opening(max_per_minute, now).is_some() { None } else { self.due.front() }
+        let has_room = |namespace: &str| {
+            self.in_flight.iter().filter(|key| *key.namespace == *namespace).count() < MAX_IN_FLIGHT_PER_NAMESPACE
+        };
+        if self.next_opening(max_per_minute, now).is_some() { None } else { self.due.front(has_room) }
     }
 
     /// When `max_per_minute` next allows a waiting revert, if it does not now.
     pub fn next_opening(&self, max_per_minute: NonZeroU32, now: Timestamp) -> Option<Timestamp> {
-        self.due.front()?;
+        self.due.front(|_| true)?;
         let index = self.recent.len().checked_sub(max_per_minute.get() as usize)?;
         Some(MINUTE.after(self.recent[index])).filter(|opening| now < *opening)
     }
@@ -72,7 +79,8 @@ impl RevertQueue {
         if !self.due.contains(&request.key) {
             return false;
         }
-        self.due.remove(&request.key);
+        self.due.serve(&request.key);
+        self.in_flight.push(request.key.clone());
         let is_revert = request.plan.is_some();
         self.attempts.entry(request.key.clone()).or_default().advance(AttemptEvent::Sent { is_revert });
         if is_revert {
@@ -83,6 +91,7 @@ impl RevertQueue {
     }
 
     pub fn on_answer(&mut self, request: &RevertRequest, answer: &AttemptResult, now: Timestamp) {
+        self.in_flight.retain(|key| *key != request.key);
         self.advance(&request.key, AttemptEvent::Answered(answer, now));
         // What restored nothing uses none of the budget, so one object's failures do not hold up the others.
         if request.plan.is_some()
@@ -91,6 +100,16 @@ impl RevertQueue {
         {
             self.recent.remove(index);
         }
+    }
+
+    /// An empty queue that still counts the reverts of the last minute.
+    pub fn restarted(&mut self) -> Self {
+        Self { recent: std::mem::take(&mut self.recent), ..Self::default() }
+    }
+
+    pub fn on_clock_step(&mut self, step: SignedDuration) {
+        self.recent.iter_mut().for_each(|at| shift(at, step));
+        self.attempts.values_mut().for_each(|attempt| attempt.advance(AttemptEvent::ClockStep(step)));
     }
 
     fn advance(&mut self, key: &Key, event: AttemptEvent<'_>) {

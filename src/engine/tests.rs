@@ -1,6 +1,7 @@
 //! The engine against a simulated server and clock, for what takes hours or needs every interleaving.
 
 mod clients;
+mod faults;
 mod managed_fields;
 mod model;
 mod oracle;

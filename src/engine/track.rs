@@ -1,6 +1,7 @@
 //! The second stage of a judgement: attribute the differences, and move the object's drift and pause on.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 
 use super::attempt::Attempt;
 use super::compare::Comparison;
@@ -38,6 +39,9 @@ pub fn track(case: Case<'_>, comparison: &Comparison, last_good: Option<&Snapsho
     };
     let attribution = attribution(case, comparison, last_good, earlier, &is_delegate);
     let mut sightings = sightings(case, comparison, &attribution);
+    if context.view.may_be_declared_unread(&comparison.resolved) {
+        keep_findings_of_manifests(case, &attribution, &mut sightings);
+    }
     let mut details = Details { exceptions: comparison.exceptions.clone(), ..earlier.clone() };
     let delegations = &mut details.exceptions.delegations;
     let ignored = sightings.as_mut().map(|all| take_ignored(case, all, mode, delegations)).unwrap_or_default();
@@ -71,7 +75,11 @@ pub fn track(case: Case<'_>, comparison: &Comparison, last_good: Option<&Snapsho
     details.exceptions.wipe = wipe(case, drift, &comparison.intended);
     details.drift.hint = hint(case, comparison, &details);
     details.ignored = ignored.iter().filter(|(_, rule)| !rule.report).map(|(finding, _)| finding.clone()).collect();
-    details.activity.pause = pause(case, comparison, earlier.activity.pause.as_ref());
+    let earlier_pause = earlier.activity.pause.as_ref().or(earlier.activity.lapsed_pause.as_ref());
+    (details.activity.pause, details.activity.lapsed_pause) = match pause(case, comparison, earlier_pause) {
+        Some(pause) if pause.is_in_force(now) => (Some(pause), None),
+        other => (None, other.filter(|pause| Some(pause) == earlier_pause)),
+    };
     details.problems.clone_from(&comparison.resolved.problems);
     Tracked { details, transitions, ignored }
 }
@@ -142,6 +150,21 @@ fn sightings(case: Case<'_>, comparison: &Comparison, attribution: &Attribution<
     Some(sightings)
 }
 
+/// A manifest that cannot be read ends no drift. What was found against it stays while the live value does.
+fn keep_findings_of_manifests(case: Case<'_>, attribution: &Attribution<'_>, sightings: &mut Option<Vec<Sighting>>) {
+    let is_current = |finding: &&Finding| {
+        let is_same = || case.key.kind.same(&finding.path, finding.actual.as_ref(), case.live.get(&finding.path));
+        finding.source == Source::Manifest
+            && if finding.is_missing_object() { !case.state.is_present() } else { case.state.is_present() && is_same() }
+    };
+    let kept: BTreeMap<_, _> = attribution.open.findings().filter(is_current).map(|it| (&it.path, it)).collect();
+    if !kept.is_empty() {
+        let sightings = sightings.get_or_insert_default();
+        sightings.retain(|sighting| !kept.contains_key(&sighting.finding.path));
+        sightings.extend(kept.into_values().map(|it| Sighting { finding: it.clone(), wait: attribution.settle }));
+    }
+}
+
 /// Returns the findings that a delegation, a rule or the mode covers, and leaves in `sightings` those that are still
 /// reported. A delegate's new value joins `delegations`.
 fn take_ignored(
@@ -191,7 +214,7 @@ fn new_drift_id(Case { key, live, change, now, .. }: Case<'_>) -> DriftId {
     DriftId(sha256(&seed)[..12].to_owned())
 }
 
-/// The object's pause. An author that rewrites the object drops the annotation, and the pause must outlive that.
+/// The object's pause, which may be over. An author that rewrites the object drops the annotation, and the pause must outlive that.
 fn pause(case: Case<'_>, comparison: &Comparison, earlier: Option<&Pause>) -> Option<Pause> {
     let is_lifted = || {
         let Some((change, _)) = case.change else { return false };
@@ -202,7 +225,7 @@ fn pause(case: Case<'_>, comparison: &Comparison, earlier: Option<&Pause>) -> Op
             && !change.writers.iter().any(|entry| classifier.is_author(entry))
     };
     let remembered = || earlier.filter(|pause| pause.end != PauseEnd::WhenCorrected && !is_lifted()).cloned();
-    Pause::read(&case.live.object).or_else(remembered).filter(|pause| pause.is_in_force(case.now))
+    Pause::read(&case.live.object).or_else(remembered)
 }
 
 /// Why a controller may be leaving this drift in place.

@@ -67,6 +67,10 @@ impl Versions {
         }
     }
 
+    pub fn resource_version(&self) -> Option<u64> {
+        self.resource_version
+    }
+
     pub fn is_judged(&self) -> bool {
         self.is_judged
     }

@@ -9,7 +9,7 @@ mod watches;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 pub use namespaces::Namespaces;
@@ -20,14 +20,15 @@ use super::versions::Declarer;
 use crate::compare::Watched;
 use crate::config::{Config, IgnoreRules};
 use crate::drift::Replica;
-use crate::intent::Sources;
 use crate::intent::helm::{self, ReleaseId, Releases, Revision, Secret};
 use crate::intent::manifest::{Manifest, Manifests};
 use crate::intent::profile::{Catalog, Profile};
+use crate::intent::{Resolved, Sources};
 use crate::journal::{Entry, Fact, Subject};
 use crate::kinds::{Key, Kind};
 use crate::managers::Roles;
-use crate::model::{GroupKind, Mode, Object, Reference, digest, is_name};
+use crate::model::duration::shift;
+use crate::model::{GroupKind, Mode, Object, Reference, Source, digest, is_name};
 use crate::records::RecordKind;
 use crate::watch::{Topic, WatchId, WatchRequest};
 
@@ -83,6 +84,8 @@ pub struct ClusterView {
     installed_at: Timestamp,
     /// Everything has been listed and judged once, so intent that appears from here on is new.
     has_started: bool,
+    is_config_settling: bool,
+    has_unread_manifests: bool,
 }
 
 impl ClusterView {
@@ -106,6 +109,8 @@ impl ClusterView {
             owners: Owners::default(),
             installed_at: now,
             has_started: false,
+            is_config_settling: false,
+            has_unread_manifests: false,
             scope,
             config,
             profiles,
@@ -116,6 +121,16 @@ impl ClusterView {
             view.watches.request(request);
         }
         view
+    }
+
+    /// A view with this one's settings and manifests and nothing of the cluster, and the objects that those declare.
+    pub fn restarted(&mut self, now: Timestamp) -> (Self, Vec<Affected>) {
+        let mut view = Self::new(self.config.clone(), std::mem::take(&mut self.profiles), self.scope, now);
+        (view.is_config_settling, view.has_unread_manifests) = (self.is_config_settling, self.has_unread_manifests);
+        view.installed_at = self.installed_at;
+        let manifests = self.manifests.take_all();
+        let affected = manifests.filter_map(|(key, manifest)| view.set_manifest(key, Some(manifest))).collect();
+        (view, affected)
     }
 
     pub fn config(&self) -> &Config {
@@ -235,6 +250,30 @@ impl ClusterView {
         self.config = Config { mode, max_mode, namespaces, audit, revert, ignore, ..self.config.clone() };
         (self.roles, self.ignore_rules) = (self.config.roles(), self.config.ignore_rules());
         self.watched = self.config.watched();
+    }
+
+    pub fn is_config_settling(&self) -> bool {
+        self.is_config_settling
+    }
+
+    pub fn set_config_settling(&mut self, is_settling: bool) {
+        self.is_config_settling = is_settling;
+    }
+
+    /// Whether a manifest that has never been read may declare the object that was `resolved` without it.
+    pub fn may_be_declared_unread(&self, resolved: &Resolved) -> bool {
+        self.has_unread_manifests && resolved.source() != Some(Source::Manifest)
+    }
+
+    /// Returns whether that is a change.
+    pub fn set_manifests_unread(&mut self, are_unread: bool) -> bool {
+        std::mem::replace(&mut self.has_unread_manifests, are_unread) != are_unread
+    }
+
+    pub fn on_clock_step(&mut self, step: SignedDuration) {
+        self.watches.on_clock_step(step);
+        self.owners.on_clock_step(step);
+        shift(&mut self.installed_at, step.min(SignedDuration::ZERO));
     }
 
     pub fn set_manifest(&mut self, key: Key, manifest: Option<Manifest>) -> Option<Affected> {

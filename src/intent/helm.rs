@@ -94,7 +94,9 @@ impl Revision {
             _ => RevisionStatus::Pending,
         };
         let id = ReleaseId { namespace: metadata.namespace.as_str().into(), name: label("name")?.into() };
-        Some((id, label("version")?.parse().ok()?, status))
+        let number = label("version")?.parse().ok()?;
+        // A copy keeps the labels, but Helm updates and deletes only the Secret of this name.
+        (metadata.name == format!("sh.helm.release.v1.{}.v{number}", id.name)).then_some((id, number, status))
     }
 
     pub fn read(secret: &Secret) -> Option<Self> {
@@ -292,6 +294,7 @@ mod tests {
     fn a_revision_knows_which_program_wrote_it() {
         let entry = |manager, fields| json!({"manager": manager, "fieldsV1": fields});
         let secret = json!({"metadata": {
+            "name": "sh.helm.release.v1.shop.v1",
             "labels": {"name": "shop", "version": "1", "status": "deployed"},
             "managedFields": [entry("backup", json!({"f:metadata": {}})), entry("fleetagent", json!({"f:data": {"f:release": {}}}))],
         }});
@@ -304,7 +307,11 @@ mod tests {
         let release =
             json!({"namespace": target, "manifest": "{apiVersion: v1, kind: Service, metadata: {name: web}}"});
         let secret = json!({
-            "metadata": {"namespace": storage, "labels": {"name": "web", "version": "1", "status": "deployed"}},
+            "metadata": {
+                "name": "sh.helm.release.v1.web.v1",
+                "namespace": storage,
+                "labels": {"name": "web", "version": "1", "status": "deployed"},
+            },
             "data": {"release": encoded(release.to_string().as_bytes())},
         });
         Revision::read(&serde_json::from_str(&secret.to_string()).unwrap()).unwrap()

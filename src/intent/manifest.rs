@@ -40,6 +40,10 @@ impl Manifests {
         earlier.as_ref().map(content) != current
     }
 
+    pub fn take_all(&mut self) -> impl Iterator<Item = (Key, Manifest)> + use<> {
+        std::mem::take(&mut self.0).into_iter()
+    }
+
     pub(super) fn resolve(&self, key: &Key) -> Answer<Intent> {
         let Some(Manifest { file, line, document, must_exist, broken }) = self.0.get(key) else {
             return Answer::default();

@@ -145,6 +145,14 @@ pub fn rewritten_by_admission(path: &Path) -> String {
     format!("the server accepted the patch, but admission rewrote {path}")
 }
 
+pub fn unanswered(reason: &str) -> String {
+    format!("{reason}; it may have been stored all the same")
+}
+
+pub fn always_superseded(subject: &str) -> String {
+    format!("at each attempt, {subject} is no longer as the watch shows it")
+}
+
 /// It gives only the class of the error, whose own text could quote a Secret.
 pub fn undecodable(name: &str, watch: &impl std::fmt::Display, error: &serde_json::Error) -> String {
     format!("{} in the watch of {watch} cannot be decoded ({:?} error)", printable(name), error.classify())
@@ -202,6 +210,8 @@ pub const fn evidence(evidence: Evidence) -> &'static str {
 pub const fn advice(hold: Hold) -> &'static str {
     match hold {
         Hold::WatchStale => "a watch is stale, so the cluster may have moved on",
+        Hold::NamespaceUnreadable => "its namespace's mode label and pause cannot be read; grant get and watch on it",
+        Hold::ConfigChanging => "the configuration file has just lost something, and may be half written",
         Hold::IntentUnreadable => "the intent cannot be read; repair its source",
         Hold::Paused => "reverts are paused; `driftwarden resume` ends that",
         Hold::GoingAway => "its owner, release or namespace is being deleted",

@@ -29,6 +29,10 @@ fn changes(scan: &Scan) -> Vec<String> {
     scan.changes.iter().map(word).collect()
 }
 
+fn settled(library: &mut Library) -> Scan {
+    library.scan_at(Instant::now() + SETTLING_TIME)
+}
+
 #[test]
 fn a_repository_gives_its_whole_objects_and_advice_on_the_rest() {
     let (folder, mut library) = tree(&[
@@ -66,7 +70,8 @@ fn only_a_changed_file_is_reported_and_a_broken_one_keeps_its_objects() {
     assert_eq!(changes(&scan), ["a!"]);
     assert!(scan.errors[0].contains("a.yaml:1"), "{:?}", scan.errors);
     fs::remove_file(folder.path().join("a.yaml")).unwrap();
-    assert_eq!(changes(&library.scan()), ["-a"]);
+    assert_eq!(changes(&library.scan()), ["a!"]);
+    assert_eq!(changes(&settled(&mut library)), ["-a"]);
     fs::remove_file(folder.path().join("b.yaml")).unwrap();
     assert_eq!(changes(&library.scan()), ["b!"]);
 }
@@ -163,7 +168,8 @@ fn a_change_of_the_kustomization_alone_changes_what_must_exist() {
         assert!(optional(&library.scan()).is_empty());
         for (text, expected) in [("resources: [a.yaml]", &["b"][..]), (both, &[])] {
             fs::write(folder.path().join(name), text).unwrap();
-            let scan = library.scan();
+            assert_eq!(changes(&library.scan()), ["b!"]);
+            let scan = settled(&mut library);
             assert_eq!((changes(&scan), optional(&scan)), (vec!["b".to_owned()], expected.to_vec()), "{name}");
         }
     }
@@ -210,5 +216,64 @@ fn a_refusal_gives_one_hint() {
     assert!(
         errors[0].matches("skipped").count() == 1 && errors[0].ends_with("/b | driftwarden check -f -`"),
         "{errors:?}"
+    );
+}
+
+#[test]
+fn no_start_of_a_file_changes_or_drops_an_object_before_it_has_settled() {
+    let whole = format!(
+        "{}---\n{}  type: NodePort\n",
+        service("a", 80),
+        service("b", 80).replace("{ports: [{port: 80}]}", "\n  ports: [{port: 80}]")
+    );
+    let (folder, mut library) = tree(&[("both.yaml", &whole), ("other.yaml", &service("other", 80))]);
+    let declared: BTreeMap<_, _> = library.scan().changes.into_iter().collect();
+    for end in 0..=whole.len() {
+        fs::write(folder.path().join("both.yaml"), &whole[..end]).unwrap();
+        for (key, manifest) in library.scan().changes {
+            let manifest = manifest.expect("no object is dropped");
+            assert_eq!(manifest.document, declared[&key].as_ref().unwrap().document, "{:?}", &whole[..end]);
+            assert!(end < whole.len() || manifest.broken.is_none());
+        }
+    }
+    assert!(settled(&mut library).changes.is_empty());
+}
+
+#[test]
+fn a_shorter_file_holds_only_what_it_changes_and_a_longer_one_counts_at_once() {
+    let both = |port| format!("{}---\n{}", service("a", 80), service("b", port));
+    let (folder, mut library) = tree(&[("both.yaml", &both(80))]);
+    library.scan();
+    for (port, at_once, later) in [(8080, ["a", "b"], &[][..]), (81, ["a", "b!"], &["a", "b"])] {
+        fs::write(folder.path().join("both.yaml"), both(port)).unwrap();
+        assert_eq!(changes(&library.scan()), at_once);
+        assert_eq!(changes(&settled(&mut library)), later);
+    }
+}
+
+#[test]
+fn an_object_that_moves_to_another_file_and_changes_is_no_conflict() {
+    let (folder, mut library) = tree(&[("old.yaml", &service("a", 80))]);
+    library.scan();
+    fs::remove_file(folder.path().join("old.yaml")).unwrap();
+    fs::write(folder.path().join("renamed.yaml"), service("a", 81)).unwrap();
+    let scan = library.scan();
+    assert_eq!((changes(&scan), scan.errors), (vec!["a".to_owned()], vec![]));
+}
+
+#[test]
+fn a_file_that_is_broken_from_the_start_is_unread_until_it_is_mended_for_good() {
+    let (folder, mut library) = tree(&[("a.yaml", "kind: ["), ("b.yaml", &service("b", 80))]);
+    assert!(library.scan().has_unread_files);
+    fs::write(folder.path().join("a.yaml"), "").unwrap();
+    assert!(library.scan().has_unread_files);
+    fs::write(folder.path().join("a.yaml"), service("a", 80)).unwrap();
+    library.scan();
+    assert!(!settled(&mut library).has_unread_files);
+
+    fs::write(folder.path().join("c.yaml"), "kind: [").unwrap();
+    assert!(!library.scan().has_unread_files, "what was in force before it is known");
+    assert!(
+        Library::new(vec![folder.path().join("absent")], Depth::Recursive, "shop".to_owned()).scan().has_unread_files
     );
 }

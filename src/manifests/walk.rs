@@ -55,6 +55,8 @@ pub struct Listing {
     pub skipped: Vec<String>,
     /// Changes whenever the files of a folder do.
     pub digest: Option<u64>,
+    /// Changes whenever the kustomizations come to include or to transform other files.
+    pub layout: u64,
     /// The folder that was asked for, and where its links led.
     folder: Option<(PathBuf, PathBuf)>,
 }
@@ -171,7 +173,8 @@ fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String>
     let mut inputs = kustomization::transformed(&kustomizations);
     inputs.extend(kustomization::patches_above(&target).flat_map(|(_, patches)| patches));
     let inclusion = Inclusion::new(&target, kustomizations);
-    listing.digest = Some(digest(&(sum, &inputs, &inclusion)));
+    listing.layout = digest(&(&inputs, &inclusion));
+    listing.digest = Some(digest(&(sum, listing.layout)));
     if !inputs.is_empty() {
         let real =
             |found: &FoundFile| found.path.as_ref().and_then(|path| path.canonicalize().ok()).unwrap_or_default();

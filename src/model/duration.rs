@@ -64,6 +64,11 @@ impl fmt::Display for Duration {
 
 string_conversions!(Duration);
 
+/// Moves a time along with a clock that has been set, so that it stays as long ago or as far ahead.
+pub fn shift(time: &mut Timestamp, step: SignedDuration) {
+    *time = time.checked_add(step).unwrap_or(*time);
+}
+
 /// An elapsed time, rounded for reading: `40 ms`, `2.5 s`, `12 min`.
 pub fn elapsed(seconds: f64) -> String {
     match seconds {

@@ -77,6 +77,8 @@ words! {
     /// Why a revert is not made, the weightiest first. A standby has no hold: it decides nothing.
     Hold {
         WatchStale = "watch-stale",
+        NamespaceUnreadable = "namespace-unreadable",
+        ConfigChanging = "config-changing",
         IntentUnreadable = "intent-unreadable",
         Paused = "paused",
         GoingAway = "going-away",

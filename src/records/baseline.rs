@@ -27,6 +27,8 @@ pub struct Acceptance {
 pub struct Activity {
     pub accepted: Option<Acceptance>,
     pub pause: Option<Pause>,
+    /// A pause that has run out. It counts again if the clock was wrong and is set back.
+    pub lapsed_pause: Option<Pause>,
     pub reverts: Option<Reverts>,
     pub history: History,
     /// The kind of controller that `history` is about.
@@ -66,7 +68,7 @@ impl BaselineRecord {
 
     pub(super) fn to_v1(&self) -> v1::BaselineSpec {
         let raw = |object: &Packed<Object>| to_raw_value(&object.get()).expect("every key of an object is a string");
-        let Activity { accepted, pause, reverts, history, owner_kind } = self.activity.clone();
+        let Activity { accepted, pause, lapsed_pause, reverts, history, owner_kind } = self.activity.clone();
         let tally = |(path, Tally { seen, healed, heal_micros }): (Path, Tally)| {
             (path.to_string(), v1::Tally { seen, healed, heal_micros })
         };
@@ -86,7 +88,8 @@ impl BaselineRecord {
                 fields: texts(&fields),
                 author,
             }),
-            pause: pause.map(|Pause { end, reason }| v1::Pause { until: end.exported(), reason }),
+            pause: pause.map(pause_to_v1),
+            lapsed_pause: lapsed_pause.map(pause_to_v1),
             reverts: reverts.map(|Reverts { in_a_row, last, fields, opponent }| v1::Reverts {
                 in_a_row,
                 last,
@@ -108,7 +111,8 @@ impl BaselineRecord {
         };
         let mut activity = Activity {
             accepted: None,
-            pause: spec.pause.map(|v1::Pause { until, reason }| Pause { end: PauseEnd::from_exported(until), reason }),
+            pause: spec.pause.map(pause_from_v1),
+            lapsed_pause: spec.lapsed_pause.map(pause_from_v1),
             reverts: spec.reverts.map(|v1::Reverts { in_a_row, last, fields, opponent }| Reverts {
                 in_a_row,
                 last,
@@ -140,6 +144,14 @@ impl BaselineRecord {
             activity,
         })
     }
+}
+
+fn pause_to_v1(Pause { end, reason }: Pause) -> v1::Pause {
+    v1::Pause { until: end.exported(), reason }
+}
+
+fn pause_from_v1(v1::Pause { until, reason }: v1::Pause) -> Pause {
+    Pause { end: PauseEnd::from_exported(until), reason }
 }
 
 fn baseline_to_v1(baseline: &Baseline) -> v1::Baseline {

@@ -61,6 +61,8 @@ pub struct BaselineSpec {
     pub successor: Option<Successor>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wipe: Option<Wipe>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lapsed_pause: Option<Pause>,
 }
 
 #[derive(Serialize, Deserialize)]

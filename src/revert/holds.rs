@@ -36,6 +36,10 @@ pub struct Guards<'a> {
     pub controller: Option<&'a OwnerVersion>,
     pub owner_generation: i64,
     pub is_watch_stale: bool,
+    pub is_namespace_unreadable: bool,
+    pub is_config_settling: bool,
+    /// A manifest that has never been read may declare the object.
+    pub may_be_declared_unread: bool,
     pub is_paused: bool,
     pub is_namespace_terminating: bool,
     /// The object names a Helm release, and no revision of that release declares it.
@@ -52,7 +56,9 @@ impl Guards<'_> {
     pub(super) fn object_hold(&self) -> Option<Hold> {
         let checks = [
             (Hold::WatchStale, self.is_watch_stale),
-            (Hold::IntentUnreadable, !self.resolved.problems.is_empty()),
+            (Hold::NamespaceUnreadable, self.is_namespace_unreadable && self.initiative == Initiative::Automatic),
+            (Hold::ConfigChanging, self.is_config_settling),
+            (Hold::IntentUnreadable, !self.resolved.problems.is_empty() || self.may_be_declared_unread),
             (Hold::Paused, self.is_paused),
             (Hold::GoingAway, self.is_going_away()),
             (Hold::GitOpsTracked, self.is_missing && managers::is_gitops_tracked(self.object)),

@@ -11,7 +11,8 @@ use crate::compare::{self, Declared, Snapshot, Watched};
 use crate::drift::{DriftId, Field, Finding};
 use crate::intent::helm::ReleaseState;
 use crate::kinds::Key;
-use crate::model::{Object, OwnerVersion, Path, Reference};
+use crate::managers;
+use crate::model::{MANAGER, Object, OwnerVersion, Path, Reference};
 
 /// Something that a revert rests on, to be read afresh before it because watches have no order among themselves.
 #[derive(Clone, Debug)]
@@ -47,15 +48,42 @@ pub struct RevertRequest {
 pub enum Outcome {
     /// The server's answer to the revert, and the resource version after the hand-back.
     Written(Box<Object>, Option<u64>),
-    /// The object or a precondition has changed, or this process no longer leads. Nothing was written.
-    Superseded,
+    /// Nothing was written, because this has changed: the object, a precondition or the leader.
+    Superseded(&'static str),
     /// The server said no, for this reason.
     Refused(String),
-    /// The server could not be asked, or was too busy.
-    Unreachable(String),
+    /// The server could not be asked, or was too busy and wants us to wait this long. Nothing was written.
+    Unreachable(String, std::time::Duration),
+    /// The revert was sent, and may have been stored.
+    Unanswered(String),
+}
+
+impl Precondition {
+    /// What it is about, for a message.
+    pub fn subject(&self) -> &'static str {
+        match self {
+            Self::Related(..) => "its owner",
+            Self::Release(_) => "its Helm release",
+            Self::Namespace(..) => "its namespace",
+        }
+    }
 }
 
 impl RevertRequest {
+    /// Of the version that it was worked out from.
+    pub fn resource_version(&self) -> Option<u64> {
+        self.previous_owners.judged.as_ref()?.object.resource_version()
+    }
+
+    /// Whether `next`, the version after that one, is this revert's work. A removal names no writer.
+    pub fn has_produced(&self, next: &Object) -> bool {
+        let Some(judged) = &self.previous_owners.judged else { return false };
+        let writers: Vec<_> = next.writers().filter(|entry| managers::has_written(entry, judged)).collect();
+        let is_ours = writers.iter().any(|entry| entry.manager == MANAGER)
+            || (writers.is_empty() && next.metadata.uid == self.uid);
+        is_ours && self.unrestored(next).len() < self.fields.len()
+    }
+
     /// The fields that are still drifted in the object that came back, because admission rewrote the revert.
     pub fn unrestored(&self, result: &Object) -> Vec<Path> {
         let kind = self.key.kind;

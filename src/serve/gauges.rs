@@ -35,6 +35,22 @@ fn on_object<'a, const N: usize>(key: &'a Key, more: [Label<'a>; N]) -> impl Ite
     [("kind", key.kind.names().kind), ("namespace", &key.namespace), ("name", &key.name)].into_iter().chain(more)
 }
 
+/// Orders more objects than get series so that namespaces take turns, and a flood in one hides nothing of another.
+fn by_turns<'a, 'k, T>(objects: &'a [(&'k Key, T)]) -> Vec<&'a (&'k Key, T)> {
+    if objects.len() <= MAX_OBJECTS {
+        return objects.iter().collect();
+    }
+    let mut counts = BTreeMap::<&str, usize>::new();
+    let with_turn = |object: &'a (&'k Key, T)| {
+        let count = counts.entry(&object.0.namespace).or_default();
+        *count += 1;
+        (*count, object)
+    };
+    let mut turns: Vec<_> = objects.iter().map(with_turn).collect();
+    turns.sort_by_key(|(turn, _)| *turn);
+    turns.into_iter().map(|(_, object)| object).collect()
+}
+
 /// The gauges of one scrape. It borrows the engine's state, so it is collected directly and never registered.
 pub struct GaugeCollector<'a> {
     pub state: &'a Gauges<'a>,
@@ -77,7 +93,7 @@ fn health(state: &Gauges<'_>, files: &FileHealth) -> Vec<Family> {
         }
     }
 
-    let mut errors = Family::new("intent_errors", "FileHealth, releases, annotations and records that cannot be read.");
+    let mut errors = Family::new("intent_errors", "Files, releases, annotations and records that cannot be read.");
     for source in Source::ALL {
         let in_files = match source {
             Source::Manifest => files.manifest_errors,
@@ -134,7 +150,7 @@ fn drifts(state: &Gauges<'_>) -> [Family; 4] {
     let mut started = Family::new("drift_start_timestamp_seconds", "When an open drift began.");
     let mut held = Family::new("revert_held", "1 for the guard that stops an object's revert.");
     let (mut actors, mut owner_kinds) = (Bounded::new(MAX_ACTORS), Bounded::new(MAX_OWNER_KINDS));
-    let mut drifts: Vec<_> = state.drifts.iter().collect();
+    let mut drifts = by_turns(&state.drifts);
     // A flood of harmless drift must not push an exposed Service past the cap.
     drifts.sort_by_key(|(_, drift)| !drift.announced().any(|field| field.finding.exposes));
     for (key, drift) in drifts.into_iter().take(MAX_OBJECTS) {
@@ -172,9 +188,9 @@ fn reverts(state: &Gauges<'_>) -> [Family; 4] {
     let mut times = Family::new("last_revert_timestamp_seconds", "When an object was last reverted, for an hour.");
     let mut details = Family::new("last_revert_info", "What an object's last revert undid, for an hour.");
     let mut actors = Bounded::new(MAX_ACTORS);
-    let mut latest: Vec<_> = state.reverts.iter().collect();
+    let mut latest = state.reverts.clone();
     latest.sort_by_key(|(_, reverts)| std::cmp::Reverse(reverts.last));
-    for (key, reverts) in latest.into_iter().take(MAX_OBJECTS) {
+    for (key, reverts) in by_turns(&latest).into_iter().take(MAX_OBJECTS) {
         times.add(on_object(key, []), seconds(reverts.last));
         details.add(on_object(key, [("field", &reverts.fields), ("actor", &actors.admit(&reverts.opponent))]), 1.0);
     }
@@ -182,11 +198,25 @@ fn reverts(state: &Gauges<'_>) -> [Family; 4] {
     let waiting = Family::single("reverts_waiting", "Reverts that are due and wait for max_per_minute.", waiting);
 
     let mut pauses = Family::new("pause_until_timestamp_seconds", "When a pause ends.");
-    for (key, until) in state.object_pauses.iter().take(MAX_OBJECTS) {
+    for (key, until) in by_turns(&state.object_pauses).into_iter().take(MAX_OBJECTS) {
         pauses.add(on_object(key, []), seconds(*until));
     }
     for (namespace, until) in &state.namespace_pauses {
         pauses.add([("kind", "Namespace"), ("namespace", namespace), ("name", namespace)], seconds(*until));
     }
     [times, details, waiting, pauses]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::SERVICE;
+
+    #[test]
+    fn a_namespace_after_a_flood_still_gets_its_series() {
+        let flood = (0..MAX_OBJECTS).map(|number| Key::new(SERVICE, "flood", &number.to_string()));
+        let keys: Vec<_> = flood.chain([Key::new(SERVICE, "shop", "web")]).collect();
+        let objects: Vec<_> = keys.iter().map(|key| (key, ())).collect();
+        assert_eq!(&*by_turns(&objects)[1].0.name, "web");
+    }
 }

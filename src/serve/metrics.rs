@@ -24,9 +24,10 @@ pub enum Component {
     Event,
     Lease,
     Decode,
+    Log,
 }
 
-const COMPONENTS: [&str; 6] = ["watch", "forbidden", "record", "event", "lease", "decode"];
+const COMPONENTS: [&str; 7] = ["watch", "forbidden", "record", "event", "lease", "decode", "log"];
 
 pub struct Metrics {
     registry: Registry,
@@ -35,7 +36,8 @@ pub struct Metrics {
     duration: HistogramVec,
     reverts: IntCounterVec,
     errors: IntCounterVec,
-    pub events_dropped: IntCounter,
+    events_dropped: IntCounter,
+    log_lines_dropped: IntCounter,
     pub files: FileHealth,
     namespaces: Bounded,
     owner_kinds: Bounded,
@@ -75,6 +77,10 @@ impl Metrics {
                 &registry,
                 IntCounter::with_opts(options("events_dropped_total", "Events never published.")),
             )?,
+            log_lines_dropped: register(
+                &registry,
+                IntCounter::with_opts(options("log_lines_dropped_total", "Lines of the log never written.")),
+            )?,
             files: FileHealth::default(),
             namespaces: Bounded::new(MAX_NAMESPACES),
             owner_kinds: Bounded::new(MAX_OWNER_KINDS),
@@ -89,6 +95,15 @@ impl Metrics {
 
     pub fn count_error(&self, component: Component) {
         self.errors.with_label_values(&[COMPONENTS[component as usize]]).inc();
+    }
+
+    /// Takes over the totals that the publisher of Events and the log keep.
+    pub fn set_dropped(&self, events: u64, log_lines: u64) {
+        if log_lines > self.log_lines_dropped.get() {
+            self.count_error(Component::Log);
+        }
+        self.events_dropped.inc_by(events - self.events_dropped.get());
+        self.log_lines_dropped.inc_by(log_lines - self.log_lines_dropped.get());
     }
 
     pub fn count(&mut self, Entry { subject, fact, findings, .. }: &Entry) {

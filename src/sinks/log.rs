@@ -1,8 +1,12 @@
 //! Writes journal entries to the log, which is the audit trail.
 
+mod buffer;
+
 use std::io::IsTerminal;
 
 use tracing_subscriber::EnvFilter;
+
+pub use buffer::Log;
 
 use crate::drift::Finding;
 use crate::journal::{Entry, Fact, wording};
@@ -16,10 +20,13 @@ pub enum LogFormat {
 }
 
 /// Sends the log to standard error. `RUST_LOG` overrides the filter.
-pub fn init(format: LogFormat) {
+pub fn init(format: LogFormat) -> std::io::Result<Log> {
+    let log = Log::writing_to(std::io::stderr())?;
+    let writer = log.clone();
     // kube logs each failed request itself, and we say the same once and with its consequence.
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("driftwarden=info"));
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    let logger =
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(move || writer.clone()).with_target(false);
     let logger = logger.log_internal_errors(false);
     let has_colour =
         std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
@@ -27,6 +34,7 @@ pub fn init(format: LogFormat) {
         LogFormat::Text => logger.with_ansi(has_colour).init(),
         LogFormat::Json => logger.json().flatten_event(true).init(),
     }
+    Ok(log)
 }
 
 pub fn write(entry: &Entry) {

@@ -306,6 +306,7 @@ spec:
           args:
             - run
             - --config=/etc/driftwarden/config.toml
+            - --allow-broken-manifests
             - --log-format=json
           env:
             - name: POD_NAME

@@ -80,3 +80,14 @@ async fn a_list_of_metadata_accepts_whole_objects_too() {
     call.reply(&json!({"metadata": {"resourceVersion": "9"}, "items": null}));
     deliveries.expect([Listing, Listed]).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_page_is_asked_for_again_when_the_server_says_so_for_half_a_minute() {
+    let (mut server, mut deliveries) = start(services());
+    let since = Instant::now();
+    for _ in 0..4 {
+        server.expect("limit=").await.throttle(10);
+    }
+    deliveries.expect([Listing, Failed(Health::Stale("the server answered with status 429".to_owned()))]).await;
+    assert_eq!(since.elapsed().as_secs(), 30);
+}

@@ -14,7 +14,7 @@ const WATCH: &str = "watch=true";
 async fn start() -> (Server, Deliveries) {
     let mut request = WatchRequest { is_metadata_only: true, ..shops() };
     request.id.namespace = Some("mall".into());
-    let (subscription, mut server, deliveries) = Server::subscribe(request);
+    let (subscription, mut server, deliveries) = Server::subscribe_as_daemon(request);
     tokio::spawn(follow(subscription));
     server.serve_shops().await;
     (server, deliveries)
@@ -63,22 +63,10 @@ async fn a_410_in_the_stream_causes_a_list_and_is_no_failure() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_is_reported_and_the_watch_resumes_after_it() {
-    let (mut server, mut deliveries, watch) = watching().await;
-    drop(watch);
-    let since = Instant::now();
-    for _ in 0..3 {
-        server.expect("resourceVersion=5").await.refuse(503);
-        deliveries.expect([Failed(Health::Stale("refused".to_owned()))]).await;
-    }
-    let _watch = server.expect("resourceVersion=5").await.stream();
-    deliveries.expect([Contact]).await;
-    assert_eq!(since.elapsed(), Duration::from_millis(250 + 500 + 1000));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_refusal_is_reported_and_causes_discovery_and_a_list() {
-    for (code, health) in [(403, Health::Forbidden), (404, Health::NotServed)] {
+async fn an_outage_or_a_refusal_is_reported_and_causes_discovery_and_a_list() {
+    for (code, health) in
+        [(503, Health::Stale("refused".to_owned())), (403, Health::Forbidden), (404, Health::NotServed)]
+    {
         let (mut server, mut deliveries, watch) = watching().await;
         drop(watch);
         server.expect(WATCH).await.refuse(code);
@@ -109,12 +97,11 @@ async fn a_list_that_stalls_is_given_up() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn watches_that_close_at_once_are_spaced_out() {
-    let (mut server, _deliveries, watch) = watching().await;
+async fn watches_that_close_at_once_are_a_failure() {
+    let (mut server, mut deliveries, watch) = watching().await;
     drop(watch);
-    let since = Instant::now();
-    for _ in 0..9 {
+    for _ in 0..2 {
         drop(server.expect(WATCH).await.stream());
     }
-    assert!(since.elapsed() >= Duration::from_millis(1750), "{:?}", since.elapsed());
+    deliveries.expect([Contact, Failed(Health::Stale("each watch ends as soon as it has opened".to_owned()))]).await;
 }

@@ -7,14 +7,15 @@ use super::follow;
 use crate::cluster::fake::{
     Deliveries, OpenBody, STALE_AFTER, Server, list, object, put, request, services, shops, status,
 };
-use crate::watch::WatchEvent::{self, Contact, Deleted, Failed, Listed, Listing};
+use crate::watch::WatchEvent::{self, Contact, Deleted, Failed, Listed, Listing, Rewound};
 use crate::watch::{Health, Topic, WatchRequest};
 
 const LIST: &str = "limit=2000";
+const CHECK: &str = "limit=1";
 const WATCH: &str = "watch=true";
 
 fn start(request: WatchRequest) -> (Server, Deliveries) {
-    let (subscription, server, deliveries) = Server::subscribe(request);
+    let (subscription, server, deliveries) = Server::subscribe_as_daemon(request);
     tokio::spawn(follow(subscription));
     (server, deliveries)
 }
@@ -26,6 +27,12 @@ async fn watching() -> (Server, Deliveries, OpenBody) {
     let watch = server.expect("watch=true&timeoutSeconds=10&allowWatchBookmarks=true&resourceVersion=5").await.stream();
     deliveries.expect([Listing, put("1"), Listed, Contact]).await;
     (server, deliveries, watch)
+}
+
+/// Ends a watch when the server would.
+async fn end_on_time(watch: OpenBody) {
+    advance(STALE_AFTER / 3).await;
+    drop(watch);
 }
 
 fn stale(reason: &str) -> WatchEvent {
@@ -49,6 +56,7 @@ async fn a_watch_resumes_after_the_last_whole_event() {
     watch.write(r#"{"type":"DELETED","obj"#);
     watch.write(&format!("ect\":{}}}\n{{\"type\":\"ADDED\",", object("7")));
     drop(watch);
+    server.expect(CHECK).await.reply(&list("9", &[]));
     let _next = server.expect("resourceVersion=7").await.stream();
     deliveries.expect([put("6"), Deleted(object("7").to_string().into()), Contact]).await;
 }
@@ -56,7 +64,7 @@ async fn a_watch_resumes_after_the_last_whole_event() {
 #[tokio::test(start_paused = true)]
 async fn a_watch_asks_for_no_compression() {
     let (mut server, _deliveries, watch) = watching().await;
-    drop(watch);
+    end_on_time(watch).await;
     assert_eq!(server.expect(WATCH).await.head.headers["accept-encoding"], "identity");
 }
 
@@ -76,8 +84,8 @@ async fn a_bookmark_is_a_sign_of_life_and_moves_the_cursor() {
 async fn an_object_without_metadata_is_delivered_and_leaves_the_cursor() {
     let (mut server, mut deliveries, watch) = watching().await;
     watch.event("ADDED", &json!({"metadata": 1}));
-    drop(watch);
     deliveries.expect([WatchEvent::Put(r#"{"metadata":1}"#.into())]).await;
+    end_on_time(watch).await;
     server.expect("resourceVersion=5").await;
 }
 
@@ -108,13 +116,61 @@ async fn silence_makes_a_watch_stale_and_causes_a_list() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_keeps_the_cursor_and_a_refusal_drops_it() {
+async fn after_an_outage_or_a_refusal_only_a_list_makes_it_live() {
+    for (code, failure) in [(503, stale("refused")), (403, Failed(Health::Forbidden))] {
+        let (mut server, mut deliveries, watch) = watching().await;
+        end_on_time(watch).await;
+        server.expect("resourceVersion=5").await.refuse(code);
+        server.expect(LIST).await.reply(&list("9", &[]));
+        deliveries.expect([failure, Listing, Listed]).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_throttling_it_waits_as_told_and_is_live_once_it_has_caught_up() {
+    for last_event in ["8", "9"] {
+        let (mut server, mut deliveries, watch) = watching().await;
+        end_on_time(watch).await;
+        server.expect(WATCH).await.throttle(7);
+        let since = Instant::now();
+        server.expect(CHECK).await.reply(&list("9", &[]));
+        assert_eq!(since.elapsed().as_secs(), 7);
+        let mut watch = server.expect("timeoutSeconds=1&").await.stream();
+        watch.event("BOOKMARK", &object("6"));
+        watch.event("MODIFIED", &object(last_event));
+        deliveries.expect([stale("the server answered with status 429"), put(last_event)]).await;
+        // Other collections' writes count towards the server's version, so no event may ever reach it.
+        for timeout in ["timeoutSeconds=1&", "timeoutSeconds=10&"].into_iter().filter(|_| last_event == "8") {
+            end_on_time(watch).await;
+            watch = server.expect(timeout).await.stream();
+        }
+        watch.event("MODIFIED", &object("10"));
+        deliveries.expect([Contact, put("10")]).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_that_has_gone_back_is_noticed_by_a_list_after_a_cut_and_on_a_quiet_watch() {
     let (mut server, mut deliveries, watch) = watching().await;
-    drop(watch);
-    server.expect("resourceVersion=5").await.refuse(503);
-    server.expect("resourceVersion=5").await.refuse(403);
-    server.expect(LIST).await.refuse(404);
-    deliveries.expect([stale("refused"), Failed(Health::Forbidden), Listing, Failed(Health::NotServed)]).await;
+    watch.event("ERROR", &status(410));
+    server.expect(LIST).await.reply(&list("3", &[]));
+    deliveries.expect([Listing, Rewound { from: 5, to: 3 }, Listed]).await;
+
+    for quiet_watches in [0, 30] {
+        let (mut server, mut deliveries, mut watch) = watching().await;
+        for _ in 1..quiet_watches {
+            end_on_time(watch).await;
+            watch = server.expect(WATCH).await.stream();
+            deliveries.expect([Contact]).await;
+        }
+        if quiet_watches == 0 {
+            drop(watch)
+        } else {
+            end_on_time(watch).await
+        }
+        server.expect(CHECK).await.reply(&list("3", &[]));
+        deliveries.expect([Rewound { from: 5, to: 3 }, Listing]).await;
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -127,32 +183,21 @@ async fn delays_double_up_to_a_ceiling_that_depends_on_the_error() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_a_watch_that_lasts_resets_the_delay() {
-    let (mut server, mut deliveries) = start(services());
-    server.expect(LIST).await.refuse(500);
-    server.expect(LIST).await.reply(&list("5", &[]));
-    drop(server.expect(WATCH).await.stream());
-    assert_eq!(delays(&mut server, WATCH, 500, 1).await, [500]);
-
-    let watch = server.expect(WATCH).await.stream();
-    let failed = || stale("refused");
-    deliveries.expect([Listing, failed(), Listing, Listed, Contact, failed(), failed(), Contact]).await;
-    advance(Duration::from_secs(10)).await;
-    drop(watch);
-    assert_eq!(delays(&mut server, WATCH, 500, 1).await, [250]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn watches_that_close_or_expire_at_once_are_spaced_out() {
-    let (mut server, _deliveries, mut watch) = watching().await;
-    let since = Instant::now();
-    for _ in 0..4 {
-        drop(watch);
-        server.expect(WATCH).await.stream().event("ERROR", &status(410));
+async fn watches_that_expire_at_once_are_failures_and_back_off_until_one_lasts() {
+    let (mut server, mut deliveries, mut watch) = watching().await;
+    let mut delays = Vec::new();
+    for round in 0..7 {
+        if round == 5 {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        let since = Instant::now();
+        watch.event("ERROR", &status(410));
         server.expect(LIST).await.reply(&list("5", &[]));
         watch = server.expect(WATCH).await.stream();
+        delays.push(since.elapsed().as_millis());
     }
-    assert_eq!(since.elapsed(), Duration::from_secs(2));
+    assert_eq!(delays, [250, 250, 500, 1000, 2000, 0, 250]);
+    deliveries.expect([Listing, Listed, Contact, stale("each watch ends as soon as it has opened"), Listing]).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -81,6 +81,8 @@ pub struct Simulation {
     pub budget: usize,
     engine: Engine,
     clock_readings: Cell<i64>,
+    /// How many seconds the engine's clock is ahead of the server's.
+    clock_error: i64,
     config: Config,
     /// The text of a profile file that the next restart reads.
     pub profiles: Option<&'static str>,
@@ -110,6 +112,7 @@ impl Simulation {
         let mut simulation = Self {
             engine: Engine::new(config.clone(), Vec::new(), Scope::DEFAULT, server.now()),
             clock_readings: Cell::new(0),
+            clock_error: 0,
             journal: Vec::new(),
             reverts: 0,
             is_leading: false,
@@ -139,7 +142,14 @@ impl Simulation {
     /// The server's second, and a nanosecond more each time, as no two readings of a real clock are the same.
     fn now(&self) -> Timestamp {
         self.clock_readings.update(|readings| readings + 1);
-        self.server.now() + SignedDuration::from_nanos(self.clock_readings.get())
+        self.server.now()
+            + SignedDuration::from_secs(self.clock_error)
+            + SignedDuration::from_nanos(self.clock_readings.get())
+    }
+
+    pub fn step_clock(&mut self, seconds: i64) {
+        self.clock_error += seconds;
+        self.apply(Input::ClockStep(SignedDuration::from_secs(seconds)));
     }
 
     fn apply(&mut self, input: Input) {
@@ -247,8 +257,8 @@ impl Simulation {
     }
 
     pub fn save_records(&mut self) {
-        while self.engine.has_unsaved_records() {
-            let Some(write) = self.engine.next_record(self.now()) else { continue };
+        while self.engine.has_record_to_write(&|_, _| true) {
+            let Some(write) = self.engine.next_record(&|_, _| true, self.now()) else { continue };
             let (resource, name) = (resource_of(&Topic::Records(write.kind)).unwrap(), records::name(&write.key));
             let result = match write.object {
                 Some(record) => WriteResult::Written(version_of(&self.server.put(resource, &name, record))),
@@ -281,7 +291,8 @@ impl Simulation {
 
     /// Moves the clock on to the engine's next timer, and no further than the second `end`.
     pub fn skip_to_timer(&mut self, end: i64) {
-        let timer = self.engine.next_timer(self.now()).map_or(end, |due| due.duration_since(at(0)).as_secs());
+        let timer =
+            self.engine.next_timer(self.now()).map_or(end, |due| due.duration_since(at(self.clock_error)).as_secs());
         self.skip(timer.clamp(self.server.second + 1, end) - self.server.second);
     }
 

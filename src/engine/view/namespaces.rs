@@ -85,7 +85,8 @@ impl Namespaces {
 
     /// What there is to say about a namespace since its last review; `None` if nothing about it has changed.
     pub fn review(&mut self, name: &Arc<str>, config: &Config, replica: Replica, now: Timestamp) -> Option<Vec<Entry>> {
-        let namespace = self.known.get_mut(name)?;
+        // The pause stays known after its end, since the clock may be set back.
+        let mut namespace = self.known.get(name)?.clone();
         namespace.pause.take_if(|pause| !pause.is_in_force(now));
         let pause_end = namespace.pause.as_ref().and_then(|pause| pause.end.time());
         self.next_pause_end = self.next_pause_end.into_iter().chain(pause_end).min();

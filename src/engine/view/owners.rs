@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::intent::OwnerChange;
 use crate::intent::profile::readable_status;
-use crate::model::duration::Duration;
+use crate::model::duration::{Duration, shift};
 use crate::model::{OwnerVersion, Packed, sha256};
 use crate::watch::WatchId;
 
@@ -116,6 +116,11 @@ impl Owners {
         let has_changed = has_new_metadata || (&known.version, &known.body) != (&owner.version, &owner.body);
         **known = owner;
         has_changed
+    }
+
+    pub fn on_clock_step(&mut self, step: SignedDuration) {
+        let changes = self.0.values_mut().flat_map(BTreeMap::values_mut).flat_map(|owner| &mut owner.changes);
+        changes.for_each(|(_, _, seen_at)| shift(seen_at, step));
     }
 
     pub fn remove(&mut self, watch: &WatchId, name: &OwnerName) {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::kinds::Key;
-use crate::model::duration::Duration;
+use crate::model::duration::{Duration, shift};
 use crate::records::RecordKind;
 use crate::watch::{Health, Topic, WatchEvent, WatchId, WatchRequest};
 
@@ -26,6 +26,10 @@ pub enum Received {
     /// An object, as JSON.
     Item(Box<str>, Arrival),
     HealthChange(HealthChange),
+    Rewound {
+        from: u64,
+        to: u64,
+    },
     Nothing,
 }
 
@@ -78,7 +82,7 @@ impl WatchState {
         match self.health {
             Health::Starting => false,
             Health::Stale(_) => self.has_content || matches!(topic, Topic::Related(_)),
-            Health::Live | Health::Forbidden | Health::NotServed => true,
+            Health::Live | Health::Relisting | Health::Forbidden | Health::NotServed => true,
         }
     }
 
@@ -149,8 +153,11 @@ impl Watches {
         match event {
             WatchEvent::Listing => {
                 watch.listed = Some(HashSet::new());
-                Received::Nothing
+                if watch.health == Health::Live { watch.set_health(Health::Relisting, None) } else { Received::Nothing }
             }
+            // An owner's kind may come from an aggregated API, whose versions start again whenever it does.
+            WatchEvent::Rewound { .. } if matches!(id.topic, Topic::Related(_)) => Received::Nothing,
+            WatchEvent::Rewound { from, to } => Received::Rewound { from, to },
             WatchEvent::Put(json) if watch.listed.is_some() => Received::Item(json, Arrival::Listed),
             WatchEvent::Put(json) => Received::Item(json, Arrival::Watched),
             WatchEvent::Deleted(json) => Received::Item(json, Arrival::Deleted),
@@ -163,7 +170,9 @@ impl Watches {
             WatchEvent::Failed(health @ (Health::Forbidden | Health::NotServed)) => {
                 let is_essential = matches!(id.topic, Topic::Objects(_) | Topic::Namespaces);
                 let has_lasted = watch.last_contact.is_some_and(|at| self.stale_after.after(at) <= now);
-                let is_forgotten = watch.has_content && has_lasted && !is_essential;
+                // Records have gone with their CRD, so there is nothing that we could be missing.
+                let is_gone = health == Health::NotServed && matches!(id.topic, Topic::Records(_));
+                let is_forgotten = watch.has_content && (has_lasted || is_gone) && !is_essential;
                 watch.set_health(health, is_forgotten.then(HashSet::new))
             }
             WatchEvent::Failed(health) => watch.set_health(health, None),
@@ -193,6 +202,15 @@ impl Watches {
     /// Whether `topic` has been listed in `namespace`, so that what the view lacks does not exist.
     pub fn is_listed(&self, topic: Topic, namespace: &Arc<str>) -> bool {
         self.get(&self.id(topic, namespace)).is_some_and(WatchState::has_content)
+    }
+
+    /// Whether `topic` is wanted in `namespace` and has never been listed there.
+    pub fn has_failed(&self, topic: Topic, namespace: &Arc<str>) -> bool {
+        self.get(&self.id(topic, namespace)).is_some_and(|watch| !watch.has_content)
+    }
+
+    pub fn on_clock_step(&mut self, step: SignedDuration) {
+        self.all.values_mut().filter_map(|watch| watch.last_contact.as_mut()).for_each(|at| shift(at, step));
     }
 
     /// Whether the object's kind and namespace are audited.

@@ -78,6 +78,9 @@ impl Scene {
             controller: self.controller.as_ref(),
             owner_generation: 0,
             is_watch_stale: false,
+            is_namespace_unreadable: false,
+            is_config_settling: false,
+            may_be_declared_unread: false,
             is_paused: false,
             is_namespace_terminating: false,
             is_dropped_from_release: false,
@@ -101,11 +104,13 @@ type Change = fn(&mut Scene);
 
 #[test]
 fn each_hold_has_its_cause_and_a_person_overrides_only_some() {
-    let binding: [(Hold, Change); 21] = [
+    let binding: [(Hold, Change); 23] = [
         (Hold::WatchStale, |s| s.adjust = |guards| guards.is_watch_stale = true),
         (Hold::IntentUnreadable, |s| {
             s.resolved.problems.push(Problem { source: Source::Helm, message: String::new() })
         }),
+        (Hold::IntentUnreadable, |s| s.adjust = |guards| guards.may_be_declared_unread = true),
+        (Hold::ConfigChanging, |s| s.adjust = |guards| guards.is_config_settling = true),
         (Hold::Paused, |s| s.adjust = |guards| guards.is_paused = true),
         (Hold::GoingAway, |s| s.adjust = |guards| guards.is_namespace_terminating = true),
         (Hold::GoingAway, |s| s.object = "metadata: {deletionTimestamp: '2027-01-01T00:00:00Z'}"),
@@ -126,7 +131,7 @@ fn each_hold_has_its_cause_and_a_person_overrides_only_some() {
         (Hold::NeverMatched, |s| s.edit().evidence = Evidence::None(Doubt::IntentChanged)),
         (Hold::NeverMatched, |s| s.edit().cause = Cause::Unapplied),
     ];
-    let overridable: [(Hold, Change); 12] = [
+    let overridable: [(Hold, Change); 13] = [
         (Hold::Deploy, |s| s.object = APPLIED_TYPE),
         (Hold::Deploy, |s| _ = s.by("helm", Operation::Update, false)),
         (Hold::Deploy, |s| _ = s.by("operator", Operation::Update, true)),
@@ -140,6 +145,7 @@ fn each_hold_has_its_cause_and_a_person_overrides_only_some() {
         (Hold::Suspended, |s| {
             s.reverts = Some(Reverts { in_a_row: 8, last: at(-1), fields: String::new(), opponent: String::new() })
         }),
+        (Hold::NamespaceUnreadable, |s| s.adjust = |guards| guards.is_namespace_unreadable = true),
         (Hold::Failed, |s| s.adjust = |guards| guards.has_failed = true),
     ];
     for (cases, is_binding) in [(&binding[..], true), (&overridable[..], false)] {

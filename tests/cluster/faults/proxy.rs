@@ -4,11 +4,12 @@
 
 use std::io;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use http::header::{ACCEPT, CONTENT_TYPE};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{Method, Request, Response};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
@@ -28,6 +29,9 @@ pub struct Call {
     /// With its query.
     pub path: String,
     pub body: String,
+    pub user_agent: String,
+    pub authorization: String,
+    pub at: Instant,
 }
 
 impl Call {
@@ -69,6 +73,12 @@ pub enum Fault {
     Expiry,
     /// A list gets two items to a page, as a server may always give fewer than were asked for.
     ShortPages,
+    /// The answer is 429 in plain text, with `Retry-After` and so many seconds.
+    Throttle(u64),
+    /// The server gets the request, and its answer never comes.
+    LostAnswer,
+    /// The server gets the request, and its answer waits until the rule lets it through.
+    LateAnswer,
 }
 
 type Rule = Arc<dyn Fn(&Call) -> Option<Fault> + Send + Sync>;
@@ -76,6 +86,7 @@ type Answer = Response<StreamBody<BoxStream<'static, io::Result<Frame<Bytes>>>>>
 
 pub struct Proxy {
     pub kubeconfig: Kubeconfig,
+    pub url: String,
     rule: watch::Sender<Rule>,
     journal: Arc<Mutex<Vec<Call>>>,
     server: JoinHandle<()>,
@@ -90,7 +101,7 @@ impl Proxy {
         let journal = Arc::default();
         let relay = Relay { upstream: cluster.admin().api().client(), rules, journal: Arc::clone(&journal) };
         let server = runtime().spawn(relay.serve(listener));
-        Self { kubeconfig: cluster.kubeconfig_for(&url, "unused", namespace), rule, journal, server }
+        Self { kubeconfig: cluster.kubeconfig_for(&url, "unused", namespace), url, rule, journal, server }
     }
 
     /// Replaces the rule, also for watches that are open, and starts a new journal.
@@ -154,14 +165,27 @@ impl Relay {
     async fn forward(mut self, request: Request<Incoming>) -> io::Result<Answer> {
         let (head, body) = request.into_parts();
         let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
-        let call =
-            Call { method: head.method, path: head.uri.to_string(), body: String::from_utf8_lossy(&body).into() };
+        let header = |name| head.headers.get(name).map(|value| value.to_str().unwrap().to_owned()).unwrap_or_default();
+        let call = Call {
+            user_agent: header(USER_AGENT),
+            authorization: header(AUTHORIZATION),
+            method: head.method,
+            path: head.uri.to_string(),
+            body: String::from_utf8_lossy(&body).into(),
+            at: Instant::now(),
+        };
         self.journal.lock().unwrap().push(call.clone());
-        let path = match self.fault(&call).await {
+        let fault = self.fault(&call).await;
+        let path = match fault {
+            Some(Fault::Throttle(seconds)) => {
+                let mut response = answer(429, &"Too many requests, please try again later.".into());
+                response.headers_mut().insert(RETRY_AFTER, seconds.into());
+                return Ok(response);
+            }
             Some(Fault::Status(code)) => return Ok(answer(code, &status(code))),
             Some(Fault::ShortPages) => call.path.replace("limit=2000", "limit=2"),
-            Some(_) => return Ok(answer(200, &json!({"type": "ERROR", "object": status(410)}))),
-            None => call.path.clone(),
+            Some(Fault::Expiry) => return Ok(answer(200, &json!({"type": "ERROR", "object": status(410)}))),
+            _ => call.path.clone(),
         };
 
         let mut request = Request::builder().method(&call.method).uri(path);
@@ -170,6 +194,11 @@ impl Relay {
         }
         let request = request.body(body.into()).map_err(io::Error::other)?;
         let (head, body) = self.upstream.send(request).await.map_err(io::Error::other)?.into_parts();
+        match fault {
+            Some(Fault::LostAnswer) => std::future::pending().await,
+            Some(Fault::LateAnswer) => _ = self.rules.wait_for(|rule| rule(&call).is_none()).await,
+            _ => {}
+        }
         let watch = call.is_watch().then_some(call);
         let frames = futures::stream::unfold((self, body, watch), |(mut relay, mut body, watch)| async move {
             let frame = body.frame().await;

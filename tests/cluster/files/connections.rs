@@ -4,7 +4,6 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
-use crate::support::metrics::http_get;
 use crate::support::*;
 
 fn send(address: &str, bytes: &str) -> TcpStream {
@@ -43,24 +42,23 @@ fn a_request_that_is_too_large_or_not_ours_gets_its_status() {
 }
 
 #[test]
-fn slow_clients_are_bounded_and_then_dropped_while_auditing_goes_on() {
+fn probes_get_through_a_crowd_of_slow_and_idle_clients_who_are_then_dropped() {
     let ns = Cluster::shared().namespace("slow-clients");
     let web = ns.deploy(&service("web"));
     let daemon = ns.daemon().start();
     let address = daemon.address();
-    let stalled = |_| send(&address, "GET /metrics HTTP/1.1\r\nHost:");
 
-    let mut clients: Vec<_> = (0..100).map(stalled).collect();
-    assert_eq!(daemon.get("/healthz").0, 200);
-    eventually("a connection past the limit to be closed", || {
-        clients.extend((0..30).map(stalled));
-        http_get(&address, "/healthz").is_err()
-    });
+    let mut clients = Vec::new();
+    for request in ["GET /metrics HTTP/1.1\r\nHost:", "GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n"] {
+        clients.extend((0..200).map(|_| send(&address, request)));
+        for route in ["/healthz", "/readyz", "/metrics"] {
+            assert_eq!(daemon.get(route).0, 200);
+        }
+    }
     web.edit(of_type("NodePort"));
     daemon.wait_for_trail("detected", "web");
-
-    for client in clients {
-        assert!(!answer(client).contains(" 200 "));
+    if cfg!(target_os = "linux") {
+        assert!(daemon.metric("process_open_fds", &[]) < 200.0);
     }
-    eventually("a free place", || http_get(&address, "/healthz").is_ok_and(|(status, _)| status == 200));
+    clients.into_iter().for_each(|client| _ = answer(client));
 }

@@ -81,6 +81,15 @@ impl ControlPlane {
         self.order("start-apiserver");
     }
 
+    pub fn snapshot_etcd(&self) {
+        self.order("snapshot-etcd");
+    }
+
+    /// Returns once the API server is ready on the snapshot, which is then used up.
+    pub fn restore_etcd(&self) {
+        self.order("restore-etcd");
+    }
+
     /// Starts the garbage collector and the namespace controller. The collector notices a later CRD only after
     /// up to 30 seconds, so install CRDs first.
     pub fn start_controllers(&self) {

@@ -89,7 +89,17 @@ impl DaemonBuilder {
         }
     }
 
+    /// Starts it with its log going to `stderr`, where none of [`Daemon`]'s methods can read it.
+    pub fn spawn_logging_to(self, stderr: impl Into<Stdio>, folder: &Path) -> Process {
+        self.write_config(folder);
+        self.launch_logging_to(stderr.into(), folder)
+    }
+
     fn launch(&self, folder: &Path) -> Process {
+        self.launch_logging_to(File::create(folder.join("log")).expect("create the log").into(), folder)
+    }
+
+    fn launch_logging_to(&self, log: Stdio, folder: &Path) -> Process {
         let mut command = isolated(env!("CARGO_BIN_EXE_driftwarden"));
         command.args(["run", "--listen", "127.0.0.1:0"]).args(&self.args);
         if !self.args.iter().any(|arg| arg == "--log-format") {
@@ -99,7 +109,6 @@ impl DaemonBuilder {
             command.arg("--config").arg(folder.join("config.toml"));
         }
         command.env("KUBECONFIG", self.kubeconfig.path()).envs(self.env.iter().cloned());
-        let log = File::create(folder.join("log")).expect("create the log");
         Process(command.stdin(Stdio::null()).stderr(log).spawn().expect("start driftwarden"))
     }
 }

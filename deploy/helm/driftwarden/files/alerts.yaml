@@ -241,7 +241,7 @@ groups:
       - alert: DriftwardenWritesFailing
         expr: |
           sum by (cluster, job, namespace, component) (
-            increase(driftwarden_errors_total{job="driftwarden", component=~"record|event"}[10m])
+            increase(driftwarden_errors_total{job="driftwarden", component=~"record|event|log"}[10m])
           ) > 0
         for: 15m
         labels:

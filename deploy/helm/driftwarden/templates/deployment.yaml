@@ -57,6 +57,7 @@ spec:
           args:
             - run
             - --config=/etc/driftwarden/config.toml
+            - --allow-broken-manifests
             - --log-format={{ .Values.logFormat }}
             {{- with .Values.manifests.defaultNamespace }}
             - -n

@@ -277,7 +277,7 @@ spec:
           summary: Records or Events cannot be written.
         expr: |
           sum by (cluster, job, namespace, component) (
-            increase(driftwarden_errors_total{job="driftwarden/driftwarden", component=~"record|event"}[10m])
+            increase(driftwarden_errors_total{job="driftwarden/driftwarden", component=~"record|event|log"}[10m])
           ) > 0
         for: 15m
         labels:

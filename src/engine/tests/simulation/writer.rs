@@ -31,7 +31,16 @@ pub struct Response(pub(super) RevertRequest, pub(super) Outcome);
 
 impl Response {
     pub fn unreachable(request: Request) -> Self {
-        Self(request.0, Outcome::Unreachable("500".to_owned()))
+        Self(request.0, Outcome::Unreachable("429".to_owned(), Default::default()))
+    }
+
+    /// The same request with its answer lost.
+    pub fn lost(self) -> Self {
+        Self(self.0, Outcome::Unanswered("silence".to_owned()))
+    }
+
+    pub fn superseded(request: Request) -> Self {
+        Self(request.0, Outcome::Superseded("its owner"))
     }
 
     pub fn name(&self) -> &str {
@@ -59,7 +68,7 @@ impl Simulation {
                 }
                 Outcome::Written(Box::new(decode::<Object>(&result)), Some(version))
             }
-            Err(Conflict) => Outcome::Superseded,
+            Err(Conflict) => Outcome::Superseded("the object"),
         };
         let response = Response(request, outcome);
         self.reverts += usize::from(response.has_reverted());
