@@ -3,6 +3,7 @@
 mod snapshot;
 mod watched;
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -10,7 +11,7 @@ use serde_json::Value;
 pub use snapshot::Snapshot;
 pub use watched::{DEFAULT_ANNOTATION_PREFIXES, DEFAULT_LABEL_PREFIXES, Watched};
 
-use crate::kinds::{Kind, Node};
+use crate::kinds::{Indexed, Kind, Node};
 use crate::model::{Difference, Path, Step};
 
 /// Every place where two normalized documents disagree, whether or not that is drift.
@@ -54,13 +55,13 @@ fn walk(node: &Node, expected: Option<&Value>, actual: Option<&Value>, at: &mut 
 
 /// The paths of the values in a normalized document that are compared as a whole.
 pub fn leaves(kind: Kind, normalized: &Value) -> Vec<Path> {
-    leaves_under(kind, normalized, vec![Path::of(&["metadata"]), Path::of(&["spec"])])
+    leaves_under(kind, &Indexed::new(kind, normalized), vec![Path::of(&["metadata"]), Path::of(&["spec"])])
 }
 
-fn leaves_under(kind: Kind, normalized: &Value, mut pending: Vec<Path>) -> Vec<Path> {
+fn leaves_under(kind: Kind, normalized: &Indexed<impl Borrow<Value>>, mut pending: Vec<Path>) -> Vec<Path> {
     let mut leaves = Vec::new();
     while let Some(path) = pending.pop() {
-        match (kind.node(&path), kind.get(normalized, &path)) {
+        match (kind.node(&path), normalized.at(&path)) {
             (node @ (Node::Struct(_) | Node::Map | Node::Keyed(..)), Some(value))
                 if !node.has_duplicate_keys(value) =>
             {
@@ -83,10 +84,11 @@ pub struct Declared<'a> {
 pub fn drift(declared: &Declared<'_>, live: &Snapshot, watched: &Watched) -> Vec<Difference> {
     let kind = live.kind;
     let mut found = differences(kind, declared.normalized, &live.normalized);
+    let (as_written, normalized) = (Indexed::new(kind, declared.document), Indexed::new(kind, declared.normalized));
     found.retain(|difference| {
         let Difference { path, expected, actual } = difference;
         // The server chooses such a value once, so one that somebody asked for is not explained by another field.
-        let is_asked_for = || kind.get(declared.document, path).is_some() || !live.owners(path).is_empty();
+        let is_asked_for = || as_written.at(path).is_some() || !live.owners(path).is_empty();
         let counts = match path.spec_field() {
             Some(_) if kind.is_kept_when_omitted(path) && expected.is_some() && actual.is_some() && is_asked_for() => {
                 true
@@ -107,19 +109,17 @@ pub fn drift(declared: &Declared<'_>, live: &Snapshot, watched: &Watched) -> Vec
             let items = kind.get(declared.normalized, &path.head()).and_then(Value::as_array);
             items.into_iter().flatten().any(|item| item.get(path.leaf()) == actual.as_ref())
         };
-        let is_another_items = || {
-            (expected.is_some() || is_item || came_along())
-                && kind.is_renamed(path, declared.normalized, &live.normalized)
-        };
-        kind.get(declared.document, path).is_some() || !live.came_from_the_server(path) || is_another_items()
+        let is_another_items =
+            || live.normalized.has_renamed(path, &normalized) && (expected.is_some() || is_item || came_along());
+        as_written.at(path).is_some() || !live.came_from_the_server(path) || is_another_items()
     });
     found
 }
 
 /// The difference that an edit of `path` to `edited` still makes, where the server keeps a value that an update omits.
 /// Such an update leaves the value with no owner, so [`drift`] takes it for admission's.
-pub fn kept_edit(intended: &Value, live: &Snapshot, path: &Path, edited: Option<&Value>) -> Option<Difference> {
-    let (kind, expected, actual) = (live.kind, live.kind.get(intended, path), live.get(path));
+pub fn kept_edit(intended: &Indexed, live: &Snapshot, path: &Path, edited: Option<&Value>) -> Option<Difference> {
+    let (kind, expected, actual) = (live.kind, intended.at(path), live.get(path));
     let is_kept = kind.is_kept_when_omitted(path) && live.owners(path).is_empty() && kind.same(path, actual, edited);
     let still_differs = is_kept && !kind.same(path, expected, actual);
     still_differs.then(|| Difference { path: path.clone(), expected: expected.cloned(), actual: actual.cloned() })

@@ -7,7 +7,7 @@ mod finding;
 mod history;
 mod ledger;
 
-pub use attribution::{Attribution, Continuity};
+pub use attribution::{Attribution, Continuity, Index as AttributionIndex};
 pub use evidence::{Doubt, Evidence};
 pub use exceptions::{Basis, Deferral, DeferralReason, Delegation, Exceptions, Wipe};
 pub use finding::{Cause, Expected, Finding, OwnerState, Write};

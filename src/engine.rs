@@ -23,6 +23,7 @@ mod outcome;
 mod query;
 mod reader;
 mod record_sync;
+mod resting;
 mod revert_queue;
 mod timers;
 mod track;
@@ -57,7 +58,7 @@ use crate::intent::manifest::Manifest;
 use crate::intent::profile::Profile;
 use crate::journal::{Entry, Fact, Numbered, Outbox, Subject};
 use crate::kinds::Key;
-use crate::model::{Object, digest};
+use crate::model::{Object, digest, size};
 use crate::records::{Acceptance, RecordKind, RecordWrite, Stored, WriteResult};
 use crate::revert::{Outcome, RevertRequest};
 use crate::watch::{Topic, WatchEvent, WatchId, WatchRequest};
@@ -327,12 +328,20 @@ impl Engine {
             state.versions.delete(object.resource_version());
             return self.judge(&key, None, now);
         }
+        if let Some(excess) = size::excess(&object) {
+            if state.versions.skip(&object, &excess) {
+                let subject = Subject::object(&key).with_uid(&object.metadata.uid);
+                self.journal.publish([Entry::new(subject, Fact::TooLarge { excess }, now)], self.replica);
+            }
+            return self.reverts.withdraw(&key);
+        }
         let continuity = if arrival == Arrival::Listed { Continuity::MissedWrites } else { Continuity::Consecutive };
         let stored_after_all = self.unanswered.on_version(&key, &object);
         if state.versions.update(&mut object, continuity)
             || self.reverts.attempt(&key).is_some_and(Attempt::is_awaiting_watch)
         {
-            self.judge(&key, Some(object), now);
+            let parsed = state.versions.large_values().is_none().then_some(object);
+            self.judge(&key, parsed, now);
         }
         if let Some((request, outcome)) = stored_after_all {
             self.on_outcome(&request, outcome, now);
@@ -425,21 +434,31 @@ impl Engine {
 
     fn try_judge(&mut self, key: &Key, parsed: Option<Object>, now: Timestamp) -> Option<Judgement> {
         let is_dependent = self.dirty.remove(key);
+        self.objects.get_mut(key)?.expand_findings();
         let (key, state) = self.objects.get_with_key(key)?;
         match judge::judge(self.context(), key, state, parsed, now) {
             Ok(judgement) => {
                 if is_dependent && let Some(owner) = judgement.comparison.readings.owner() {
                     self.dirty.mark_owner(owner.clone());
                 }
-                Some(judgement)
+                let key = key.clone();
+                if self.learn_declared_values(&judgement) { self.try_judge(&key, None, now) } else { Some(judgement) }
             }
-            Err(NotReady::Unlisted) => None,
+            Err(NotReady::Unlisted | NotReady::TooLarge) => None,
             Err(NotReady::Waiting(requests)) => {
                 self.dirty.wait(key);
                 requests.into_iter().for_each(|request| self.view.watches_mut().request(request));
                 None
             }
         }
+    }
+
+    /// Returns true if a source has a large value that was not kept. The judgement may then have compared that with
+    /// its own digest, and has to be made again.
+    fn learn_declared_values(&mut self, judgement: &Judgement) -> bool {
+        let state = self.objects.get_mut(&judgement.key).filter(|state| state.versions.large_values().is_some());
+        let Some(values) = state.map(|state| state.versions.large_values_mut()) else { return false };
+        resting::declared_values(judgement).iter().filter(|text| values.add(text)).count() > 0
     }
 
     /// Hands each part of a judgement to the part of the engine that keeps it.
@@ -452,7 +471,12 @@ impl Engine {
         self.timers.set(&key, judgement.timer);
 
         let Some(state) = self.objects.get_mut(&key) else { return };
+        let has_digests = state.versions.large_values().is_some() && !self.view.keeps_every_value();
+        let needed = has_digests.then(|| resting::needed_digests(&judgement));
         judgement.conclude(state);
+        if let Some(needed) = needed {
+            state.rest(&needed);
+        }
         let may_write = self.replica == Replica::Leader && !self.view.is_terminating(&key.namespace);
         for kind in RecordKind::ALL {
             // A stale watch is no reason to wait: each write is conditional, and is retried if it fails.

@@ -11,14 +11,14 @@ mod variables;
 
 use serde_json::Value;
 
-pub use baseline::{Baseline, OwnerChange};
+pub use baseline::{Baseline, BaselineValues, OwnerChange};
 pub use declaration::{Declaration, Strictness, is_bookkeeping};
 pub use stored::Deployment;
 
 use crate::compare::Snapshot;
-use crate::kinds::{Key, Kind};
+use crate::kinds::{Indexed, Key, Kind};
 use crate::managers::{LAST_APPLIED, Roles, Successor};
-use crate::model::{Path, Source};
+use crate::model::{Path, PathMap, Source};
 
 /// What an object should be.
 #[derive(Clone, Debug)]
@@ -35,9 +35,9 @@ pub struct Intent {
     /// The revision that Helm is rolling out. What agrees with it is not drift.
     pub upcoming: Option<Value>,
     /// For a profile: the fields that it speaks for, and the source of the rest.
-    layers: Option<(Vec<Path>, Source)>,
+    layers: Option<(PathMap, Source)>,
     /// The fields that were given to a later source, with that source.
-    deferred: Vec<(Path, Source)>,
+    deferred: PathMap<Source>,
 }
 
 impl Intent {
@@ -48,20 +48,21 @@ impl Intent {
 
     /// The source that speaks for one field.
     pub fn source_of(&self, path: &Path) -> Source {
-        if let Some((_, source)) = self.deferred.iter().rfind(|(field, _)| field.contains(path)) {
+        if let Some(source) = self.deferred.around(path).max() {
             return *source;
         }
         match &self.layers {
-            Some((listed, rest)) if !path.is_missing() && !listed.iter().any(|field| field.contains(path)) => *rest,
+            Some((listed, rest)) if !path.is_missing() && !listed.covers(path) => *rest,
             _ => self.source,
         }
     }
 
-    /// Lets a `later` source speak for one field.
-    pub fn defer(&mut self, kind: Kind, path: &Path, later: &Self) {
-        kind.set(&mut self.document, path, kind.get(&later.document, path).cloned());
-        self.unknown.extend(later.unknown.iter().filter(|unknown| path.contains(unknown)).cloned());
-        self.deferred.push((path.clone(), later.source));
+    /// Lets a `later` source speak for some fields.
+    pub fn defer(&mut self, kind: Kind, paths: &[&Path], later: &Self) {
+        let (values, deferred) = (Indexed::new(kind, &later.document), PathMap::of(paths.iter().copied()));
+        kind.set_all(&mut self.document, paths.iter().map(|path| (*path, values.at(path).cloned())));
+        self.unknown.extend(later.unknown.iter().filter(|unknown| deferred.covers(unknown)).cloned());
+        paths.iter().for_each(|path| self.deferred.insert(path, later.source));
     }
 }
 

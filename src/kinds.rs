@@ -5,6 +5,7 @@
 //! an object. Only *normalized* documents can be compared.
 
 mod hpa;
+mod indexed;
 mod key;
 mod schema;
 mod service;
@@ -14,6 +15,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use indexed::Indexed;
 pub use key::Key;
 pub use schema::{Node, Violation};
 
@@ -118,7 +120,8 @@ pub trait KindRules: Sync {
     fn respell_taken(&self, _spec: &mut Value) {}
 
     /// The keys in `fieldsV1` under which a write through `api_version` may record `path`, one list for each place.
-    fn managed_field_routes(&self, path: &Path, spec: &Value, api_version: &str) -> Vec<Vec<String>>;
+    /// `item` is the item of a keyed list at or around `path`.
+    fn managed_field_routes(&self, path: &Path, item: Option<&Value>, api_version: &str) -> Vec<Vec<String>>;
 
     /// Where `api_version` splits a field into parts with owners of their own, the keys of the part that holds `path`.
     fn split_route(&self, _path: &Path, _api_version: &str) -> Option<Vec<String>> {
@@ -191,6 +194,11 @@ impl Kind {
         Parts { labels: map(labels), annotations: map(annotations), spec: spec.into() }.into_document()
     }
 
+    /// The normalized document, for looking up many paths.
+    pub fn normalized(self, document: Value) -> Indexed {
+        Indexed::new(self, self.normalize(document))
+    }
+
     /// The structure of one top-level member of a document.
     pub fn section(self, name: &str) -> &'static Node {
         static METADATA: Node = Node::Struct(&[("labels", Node::Map), ("annotations", Node::Map)]);
@@ -216,24 +224,6 @@ impl Kind {
         if let (Some((first, rest)), Some(members)) = (path.steps().split_first(), document.as_object_mut()) {
             self.section(first.text()).set(members.entry(first.text()).or_insert(Value::Null), rest, value);
         }
-    }
-
-    /// The `fieldsV1` keys of `path` in the current API version. Empty if `spec` lacks the list item around `path`.
-    pub fn route(self, path: &Path, spec: &Value) -> Vec<String> {
-        self.managed_field_routes(path, spec, self.names().api_version).concat()
-    }
-
-    /// Whether the list item around `path` in `to` is in `from` too, with the same merge key but another name.
-    /// Both are normalized documents.
-    pub fn is_renamed(self, path: &Path, from: &Value, to: &Value) -> bool {
-        if self.naming_field(path).is_none() {
-            return false;
-        }
-        let list = path.head();
-        let (Some(item), Some(earlier_items)) = (path.steps().get(2), self.get(from, &list)) else { return false };
-        let route = self.route(&list.child(item.clone()), &to["spec"]);
-        let mut others = self.node(&list).parts(earlier_items).into_iter().filter(|(other, _)| other != item);
-        others.any(|(other, _)| self.route(&list.child(other), &from["spec"]) == route)
     }
 
     /// Whether two values at `path` mean the same.

@@ -2,12 +2,15 @@
 
 mod difference;
 pub mod duration;
+pub mod large_values;
 mod object;
 mod packed;
 mod parts;
 mod path;
+mod path_map;
 pub mod quantity;
 mod reference;
+pub mod size;
 pub mod text;
 mod words;
 
@@ -16,6 +19,7 @@ pub use object::{ManagedFieldsEntry, Metadata, Object, OwnerReference};
 pub use packed::Packed;
 pub use parts::Parts;
 pub use path::{Path, Step};
+pub use path_map::PathMap;
 pub use reference::{GroupKind, OwnerVersion, Reference};
 pub use words::{Hold, Mode, Resolution, Source, State};
 

@@ -6,6 +6,7 @@ mod check;
 mod churn;
 mod flood;
 mod idle;
+mod large;
 mod latency;
 mod memory;
 mod reload;
@@ -36,7 +37,7 @@ const fn section(name: &'static str, title: &'static str, pace: Pace, run: fn(&F
     Section { name, title, pace, run }
 }
 
-pub static SECTIONS: [Section; 14] = [
+pub static SECTIONS: [Section; 15] = [
     section("check", "One pass over every object", Pace::Alone, check::run),
     section("start", "Start", Pace::Alone, start::run),
     section("tenfold", "Ten times the size (loopback replay)", Pace::Alone, start::tenfold),
@@ -47,6 +48,7 @@ pub static SECTIONS: [Section; 14] = [
     section("flood", "A flood of HPA status updates", Pace::Alone, flood::run),
     section("baselines", "First start, with every baseline to store", Pace::Alone, baselines::run),
     section("restart", "Start with further lists to read", Pace::Alone, start::restart),
+    section("large", "Very large objects", Pace::Alone, large::run),
     section("memory", "Memory", Pace::Untimed, memory::run),
     section("idle", "While nothing changes", Pace::Untimed, idle::run),
     section("cases", "Correctness", Pace::Untimed, cases::run),

@@ -78,7 +78,8 @@ pub struct Survey {
 
 impl Survey {
     /// Someone has asked, so a namespace that is `off` is judged too.
-    pub const EVERYTHING: Scope = Scope { follows_flux_labels: true, least_mode: Mode::Audit, ..Scope::DEFAULT };
+    pub const EVERYTHING: Scope =
+        Scope { follows_flux_labels: true, keeps_every_value: true, least_mode: Mode::Audit, ..Scope::DEFAULT };
     pub const MANIFESTS_ONLY: Scope = Scope { reads_cluster_intent: false, ..Self::EVERYTHING };
 
     /// Lists what `config.watch` selects, and judges it.
@@ -119,7 +120,10 @@ impl Survey {
     }
 
     pub fn explain(&self, key: &Key) -> Result<Judgement> {
-        self.query().explain(key, self.api.now()).ok_or_else(|| anyhow::anyhow!("{key} could not be judged"))
+        self.query().explain(key, self.api.now()).ok_or_else(|| {
+            let problem = self.query().inspection(key).and_then(|inspection| inspection.problem);
+            anyhow::anyhow!("{key} could not be judged{}", problem.map(|why| format!(": {why}")).unwrap_or_default())
+        })
     }
 
     /// Whether the daemon reports anything against the object's baseline.

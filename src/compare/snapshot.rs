@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::kinds::{Incidental, Kind, Node};
+use crate::kinds::{Incidental, Indexed, Kind, Node};
 use crate::model::{ManagedFieldsEntry, Object, Path};
 
 /// One version of a live object, with its normalized document.
@@ -10,16 +10,16 @@ use crate::model::{ManagedFieldsEntry, Object, Path};
 pub struct Snapshot {
     pub kind: Kind,
     pub object: Object,
-    pub normalized: Value,
+    pub normalized: Indexed,
 }
 
 impl Snapshot {
     pub fn new(kind: Kind, object: Object) -> Self {
-        Self { kind, normalized: kind.normalize(object.document()), object }
+        Self { kind, normalized: kind.normalized(object.document()), object }
     }
 
     pub fn get(&self, path: &Path) -> Option<&Value> {
-        self.kind.get(&self.normalized, path)
+        self.normalized.at(path)
     }
 
     /// The entries that own `path` or a part of it. An entry can outlive its field.
@@ -28,10 +28,7 @@ impl Snapshot {
             return self.object.metadata_owners(path.text(1), path.text(2)).collect();
         }
         let owns = |entry: &&ManagedFieldsEntry| {
-            self.kind
-                .managed_field_routes(path, &self.object.spec, &entry.api_version)
-                .iter()
-                .any(|route| entry.owns(route))
+            self.normalized.routes(path, &entry.api_version).iter().any(|route| entry.owns(route))
         };
         self.object.metadata.managed_fields.iter().filter(owns).collect()
     }
@@ -50,7 +47,7 @@ impl Snapshot {
 
     /// Whether `path` lies inside a field that is owned as a whole.
     pub fn is_atomic(&self, path: &Path) -> bool {
-        let route = |path| self.kind.route(path, &self.object.spec);
+        let route = |path| self.normalized.route(path);
         let head = path.head();
         path.spec_field().is_some() && *path != head && route(path) == route(&head)
     }
@@ -67,7 +64,7 @@ impl Snapshot {
 
     /// Whether leaving `path` out would give it the value that it has.
     pub fn is_default(&self, path: &Path) -> bool {
-        let mut document = self.normalized.clone();
+        let mut document = self.normalized.excerpt(path);
         self.kind.set(&mut document, path, None);
         self.kind.same(path, self.kind.get(&self.kind.normalize(document), path), self.get(path))
     }
@@ -82,17 +79,16 @@ impl Snapshot {
         super::leaves_under(self.kind, &self.normalized, vec![path.clone()])
     }
 
-    /// How many labels, annotations and top-level fields the entry owns that somebody must have asked for.
-    pub fn count_owned(&self, entry: &ManagedFieldsEntry) -> usize {
+    /// Whether the entry owns more than one label, annotation or top-level field that somebody must have asked for.
+    pub fn owns_several(&self, entry: &ManagedFieldsEntry) -> bool {
         let names =
             |at| entry.fields().pointer(at).and_then(Value::as_object).into_iter().flat_map(|members| members.keys());
-        let is_chosen = |name: &&str| {
-            self.object.spec.get(name).is_some()
-                && self.kind.incidental(&Path::of(&["spec", name]), &self.normalized["spec"]).is_none()
-        };
+        let is_chosen =
+            |name: &&str| self.object.spec.get(name).is_some() && self.incidental(&Path::of(&["spec", name])).is_none();
         let metadata =
             names("/f:metadata/f:labels").chain(names("/f:metadata/f:annotations")).filter(|name| *name != ".");
-        metadata.count() + names("/f:spec").filter_map(|name| name.strip_prefix("f:")).filter(is_chosen).count()
+        metadata.take(2).count() + names("/f:spec").filter_map(|name| name.strip_prefix("f:")).filter(is_chosen).count()
+            > 1
     }
 
     /// Whether admission, or a default newer than this release, put the value at `path` there.

@@ -123,7 +123,8 @@ fn an_edit_that_the_server_keeps_outlives_its_owner() {
         ("loadBalancerIP", "192.0.2.1", "{loadBalancerIP: 192.0.2.1}", false),
     ] {
         let live = version(SERVICE, &format!("metadata: {{managedFields: [{{manager: helm}}]}}\nspec: {live}"));
-        let kept = kept_edit(&intended, &live, &Path::of(&["spec", field]), Some(&edited.into()));
+        let kept =
+            kept_edit(&SERVICE.normalized(intended.clone()), &live, &Path::of(&["spec", field]), Some(&edited.into()));
         assert_eq!(kept.is_some(), is_kept, "{}", live.object.spec);
     }
 }

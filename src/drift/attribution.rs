@@ -4,18 +4,23 @@
 //! the object, or it was there when the object was first seen.
 
 mod earlier_values;
+mod index;
 
-use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
+pub use index::Index;
+
+use self::earlier_values::Version;
 use super::evidence::{Doubt, Evidence};
-use super::exceptions::{DeferralReason, Exceptions};
+use super::exceptions::DeferralReason;
 use super::finding::{Cause, Expected, Finding, OwnerState, Write};
 use super::ledger::{Drift, Sighting};
 use crate::compare::Snapshot;
-use crate::intent::{self, Baseline, Intent};
+use crate::intent::{self, BaselineValues, Intent};
+use crate::kinds::Indexed;
 use crate::managers::{self, Change, Classifier, WriteKind, Writer};
 use crate::model::duration::Duration;
 use crate::model::{Difference, ManagedFieldsEntry, Path, Resolution, Source};
@@ -42,18 +47,17 @@ pub struct Attribution<'a> {
     pub change: Option<(&'a Change<'a>, Continuity)>,
     pub last_good: Option<&'a Snapshot>,
     /// The normalized intent.
-    pub intended: &'a Value,
+    pub intended: &'a Indexed,
     /// What the object's Helm release declares, where a manifest overrides it.
     pub overridden_release: Option<&'a Value>,
     pub classifier: Classifier<'a>,
-    /// The findings of the last judgement: those that are open, and those that a rule or the mode hides.
+    /// The drift as the last judgement left it.
     pub open: &'a Drift,
-    pub ignored: &'a [Finding],
-    pub exceptions: &'a Exceptions,
+    pub index: Index<'a>,
     /// Whether a manager is a delegate for a field.
     pub is_delegate: &'a dyn Fn(&str, &Path) -> bool,
     /// What the author last wrote.
-    pub baseline: Option<&'a Baseline>,
+    pub baseline: Option<BaselineValues<'a>>,
     /// This process has compared the object with some intent before, so a new difference has a cause that it saw.
     pub was_compared: bool,
     pub owner: OwnerState,
@@ -68,25 +72,24 @@ pub struct Attribution<'a> {
     pub settle: Duration,
     pub max_age: Duration,
     pub now: Timestamp,
-    /// The normalized last-applied document, which is decoded when a finding first needs it.
-    pub last_applied: OnceCell<Option<Value>>,
 }
 
 impl Attribution<'_> {
     pub fn sightings(&self, intent: &Intent, differences: &[Difference]) -> Vec<Sighting> {
         let mut sightings: Vec<_> = differences.iter().map(|difference| self.sighting(intent, difference)).collect();
         // At first sight a removal names nobody, but half of a renamed port shares the writer of the other half.
-        for index in 0..sightings.len() {
-            let Finding { path, write, .. } = &sightings[index].finding;
+        let mut siblings = HashMap::new();
+        for sighting in sightings.iter().filter(|sighting| sighting.finding.write.writer.is_some()) {
+            siblings.entry(sighting.finding.path.head()).or_insert_with(|| sighting.clone());
+        }
+        for Sighting { finding, wait } in &mut sightings {
+            let Finding { path, write, .. } = &finding;
             if write.writer.is_some() || write.at.is_some() || path.spec_field().is_none() {
                 continue;
             }
-            let is_sibling =
-                |other: &&Sighting| other.finding.write.writer.is_some() && other.finding.path.head() == path.head();
-            if let Some(Sighting { finding: sibling, wait }) = sightings.iter().find(is_sibling).cloned() {
-                let own = &mut sightings[index];
-                own.finding.write = Write { owner: own.finding.write.owner, ..sibling.write };
-                (own.finding.cause, own.finding.evidence, own.wait) = (sibling.cause, sibling.evidence, wait);
+            if let Some(Sighting { finding: sibling, wait: siblings_wait }) = siblings.get(&path.head()) {
+                finding.write = Write { owner: finding.write.owner, ..sibling.write.clone() };
+                (finding.cause, finding.evidence, *wait) = (sibling.cause, sibling.evidence, *siblings_wait);
             }
         }
         sightings
@@ -109,9 +112,9 @@ impl Attribution<'_> {
         };
 
         // A source that knew no expected value has left no evidence for or against the one that is known now.
-        let is_newly_known = |open: &Finding| open.path.contains(path) && !open.expected.is_known();
-        let is_newly_known =
-            source != Source::Baseline && !intent.unknown.contains(path) && self.open.findings().any(is_newly_known);
+        let is_newly_known = source != Source::Baseline
+            && !self.index.unknown.has(path)
+            && self.index.open.around(path).any(|open| !open.finding.expected.is_known());
 
         let (mut write, cause, mut evidence) = if is_newly_known {
             self.at_first_sight(difference, source)
@@ -122,7 +125,7 @@ impl Attribution<'_> {
         } else if let Some((change, continuity)) = change {
             let write = self.observed_write(path, source, change, continuity);
             let cause = if is_ahead_of_its_source(source, &write) { Cause::Unapplied } else { Cause::Edited };
-            (write, cause, self.observed_evidence(difference, change))
+            (write, cause, self.observed_evidence(difference))
         } else if let Some(whole) = self.enclosing(difference) {
             (whole.write.clone(), whole.cause, whole.evidence)
         } else if self.was_compared && !self.is_uncovered(path) {
@@ -145,12 +148,11 @@ impl Attribution<'_> {
             write.writer = Some(self.classifier.writer(declarer));
         }
         // A write from an earlier generation shows the owner's change by itself.
-        if write.owner == self.owner && self.exceptions.defers(path, DeferralReason::OwnerChanged) {
+        if write.owner == self.owner && self.index.defers(path, DeferralReason::OwnerChanged) {
             write.owner = OwnerState::NotReconciled;
         }
         // An upgrade that only removes something leaves no trace on the object, but its release shows it.
-        let is_released = |document: &Value| self.has(&kind.normalize(document.clone()), path, actual.as_ref());
-        if write.writer.is_none() && self.overridden_release.is_some_and(is_released) {
+        if write.writer.is_none() && self.is_released(path, actual.as_ref()) {
             write.writer = Some(Writer::helm());
         }
 
@@ -158,7 +160,7 @@ impl Attribution<'_> {
         let in_spec = path.spec_field().is_some();
         self.with_wait(Finding {
             path: path.clone(),
-            expected: if intent.unknown.contains(path) { Expected::Unknown } else { expected.clone().into() },
+            expected: if self.index.unknown.has(path) { Expected::Unknown } else { expected.clone().into() },
             actual: actual.clone(),
             immutable: if in_spec { kind.immutable(path, intended, stored).map(str::to_owned) } else { None },
             exposes: in_spec && kind.exposes(difference, stored),
@@ -171,8 +173,8 @@ impl Attribution<'_> {
     }
 
     fn previous(&self, path: &Path) -> Option<&Finding> {
-        let open = self.open.field(path).map(|field| &field.finding);
-        open.or_else(|| self.ignored.iter().find(|finding| finding.path == *path && self.delegated(path).is_none()))
+        let open = self.index.open.get(path).map(|field| &field.finding);
+        open.or_else(|| self.index.ignored.get(path).copied().filter(|_| self.delegated(path).is_none()))
     }
 
     /// Whether someone else has brought back a drifted value that the last seen version no longer had. The two records
@@ -185,20 +187,21 @@ impl Attribution<'_> {
 
     /// The open finding that a difference was part of until now, as when a removed `behavior` is half put back.
     fn enclosing(&self, Difference { path, expected, .. }: &Difference) -> Option<&Finding> {
-        self.open.findings().filter(|whole| whole.path.contains(path)).find(|whole| {
-            let mut document = serde_json::json!({});
-            self.live.kind.set(&mut document, &whole.path, whole.expected.value().cloned());
-            self.has(&document, path, expected.as_ref())
+        let kind = self.live.kind;
+        self.index.open.around(path).map(|field| &field.finding).find(|whole| {
+            let rest = &path.steps()[whole.path.steps().len()..];
+            let part = whole.expected.value().and_then(|value| kind.node(&whole.path).get(value, rest));
+            kind.same(path, part, expected.as_ref())
         })
     }
 
     fn delegated(&self, path: &Path) -> Option<&Finding> {
-        self.exceptions.delegations.iter().map(|delegation| &delegation.finding).find(|finding| finding.path == *path)
+        self.index.delegated.get(path).copied()
     }
 
     /// Whether a delegate's value is remembered in or around `path`.
     fn is_delegated(&self, path: &Path) -> bool {
-        self.exceptions.delegations.iter().any(|delegation| delegation.finding.path.overlaps(path))
+        self.index.delegated.overlaps(path)
     }
 
     fn write(&self, entry: Option<&ManagedFieldsEntry>, at: Option<Timestamp>) -> Write {
@@ -213,16 +216,17 @@ impl Attribution<'_> {
         self.classifier.kind_of(entry) == WriteKind::Ours
     }
 
-    /// Whether a normalized document has `value` at `path`.
-    fn has(&self, document: &Value, path: &Path, value: Option<&Value>) -> bool {
-        self.live.kind.same(path, self.live.kind.get(document, path), value)
+    /// Whether the release that a manifest overrides has `value` at `path`.
+    fn is_released(&self, path: &Path, value: Option<&Value>) -> bool {
+        let read = || self.overridden_release.map(|document| self.live.kind.normalized(document.clone()));
+        self.index.overridden_release.get_or_init(read).as_ref().is_some_and(|document| document.has(path, value))
     }
 
     /// Whether the last-applied annotation has `value` at `path`; `None` if there is none to believe.
     fn was_applied(&self, path: &Path, value: Option<&Value>) -> Option<bool> {
         let read =
-            || intent::last_applied(self.live, self.classifier.roles).map(|found| self.live.kind.normalize(found));
-        self.last_applied.get_or_init(read).as_ref().map(|document| self.has(document, path, value))
+            || intent::last_applied(self.live, self.classifier.roles).map(|found| self.live.kind.normalized(found));
+        self.index.last_applied.get_or_init(read).as_ref().map(|document| document.has(path, value))
     }
 
     /// Whoever has declared the drifted value since, and is now the one that a revert would overrule.
@@ -239,8 +243,9 @@ impl Attribution<'_> {
     /// Whether the difference may have been there all along, hidden as the side effect of a field just edited.
     fn is_uncovered(&self, path: &Path) -> bool {
         let Some((change, _)) = self.change else { return false };
+        // Differences in the spec come last.
         path.spec_field().is_some()
-            && change.differences.iter().any(|difference| difference.path.spec_field().is_some())
+            && change.differences.last().is_some_and(|difference| difference.path.spec_field().is_some())
             && !change.writers.iter().any(|entry| self.classifier.is_author(entry))
     }
 
@@ -257,7 +262,7 @@ impl Attribution<'_> {
             entry = change.quick_remover(path, self.now).filter(|_| self.was_applied(path, None).is_none());
         }
         let recorded = entry.and_then(|entry| entry.time);
-        let at = match (self.open.field(path), continuity) {
+        let at = match (self.index.open.get(path), continuity) {
             // A second edit does not make an old hotfix young.
             (Some(open), _) if open.finding.cause == Cause::Edited => open.finding.write.at,
             (_, Continuity::Consecutive) => Some(self.now),
@@ -276,7 +281,7 @@ impl Attribution<'_> {
         let entry = self.live.last_writer(path);
         let write = self.write(entry, entry.and_then(|entry| self.time_of(entry)));
         let is_later_change = entry.is_some_and(|entry| self.classifier.is_later_change(entry));
-        let last_good = self.last_good.map(|good| self.had_expected(good, path));
+        let last_good = self.had_expected(Version::LastGood, path);
         let is_as_last_good = self.last_good.is_some_and(|good| good.get(path) == self.live.get(path));
         // A baseline says nothing about a label or an annotation that was not watched when it was learned.
         let evidence = if is_as_last_good && path.spec_field().is_none() && expected.is_none() {
@@ -304,7 +309,7 @@ impl Attribution<'_> {
     fn time_of(&self, entry: &ManagedFieldsEntry) -> Option<Timestamp> {
         let is_recent = |time: Option<Timestamp>| time.is_some_and(|at| self.now <= self.max_age.after(at));
         let is_object_old = !is_recent(self.live.object.metadata.creation_timestamp);
-        if is_recent(entry.time) && is_object_old && self.live.count_owned(entry) > 1 { None } else { entry.time }
+        if is_recent(entry.time) && is_object_old && self.live.owns_several(entry) { None } else { entry.time }
     }
 
     /// The finding for an object that should exist and does not.
@@ -356,12 +361,12 @@ impl Attribution<'_> {
         let path = &finding.path;
         let entry = if finding.is_missing_object() {
             self.live.object.writers().max_by_key(|entry| (self.is_ours(entry), self.classifier.is_author(entry)))
-        } else if self.has(&self.live.normalized, path, finding.actual.as_ref()) {
+        } else if self.live.normalized.has(path, finding.actual.as_ref()) {
             return Resolution::Adopted;
         } else {
             self.change.map_or_else(|| self.live.last_writer(path), |(change, _)| change.writer(path))
         };
-        let is_gap = self.open.field(path).is_some_and(|field| field.gap);
+        let is_gap = self.index.open.get(path).is_some_and(|field| field.gap);
         match entry {
             Some(entry) if self.is_ours(entry) => Resolution::Reverted,
             Some(entry) if self.classifier.is_author(entry) => Resolution::Healed,

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::finding::Finding;
 use crate::managers::Successor;
-use crate::model::Path;
+use crate::model::{Path, PathMap};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Exceptions {
@@ -21,8 +21,9 @@ impl Exceptions {
         *self == Self::default()
     }
 
-    pub fn defers(&self, path: &Path, reason: DeferralReason) -> bool {
-        self.deferrals.iter().any(|it| it.reason == reason && it.path.overlaps(path))
+    /// The paths that are deferred for this reason.
+    pub fn deferred(&self, reason: DeferralReason) -> PathMap {
+        PathMap::of(self.deferrals.iter().filter(|it| it.reason == reason).map(|it| &it.path))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The life of a drift, as a state machine: an observation and the time go in, transitions come out.
 
+use std::collections::{BTreeMap, HashMap};
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -130,10 +132,10 @@ impl Drift {
         resolution_of: &dyn Fn(&Finding) -> Resolution,
         now: Timestamp,
     ) -> Vec<Transition> {
-        let mut ended = std::mem::take(&mut self.fields);
+        let positions: HashMap<_, _> = self.findings().map(|finding| finding.path.clone()).zip(0..).collect();
+        let mut earlier: Vec<_> = std::mem::take(&mut self.fields).into_iter().map(Some).collect();
         for Sighting { finding, wait } in sightings {
-            let position = ended.iter().position(|field| field.finding.path == finding.path);
-            self.fields.push(match position.map(|index| ended.remove(index)) {
+            self.fields.push(match positions.get(&finding.path).and_then(|index: &usize| earlier[*index].take()) {
                 Some(field) => {
                     let sooner =
                         |until: Timestamp| if finding == field.finding { until } else { until.min(wait.after(now)) };
@@ -143,10 +145,11 @@ impl Drift {
             });
         }
 
+        let ended: Vec<_> = earlier.into_iter().flatten().collect();
         // A deletion beside other drift is the controller's way of healing that, or of applying new intent.
         let stands_alone = ended.len() == 1 && self.fields.is_empty();
         let mut unannounced = Vec::new();
-        let mut resolved = std::collections::BTreeMap::<Resolution, Vec<Field>>::new();
+        let mut resolved = BTreeMap::<Resolution, Vec<Field>>::new();
         for field in ended {
             let resolution = resolution_of(&field.finding);
             if field.silent_until.is_some() {

@@ -1,6 +1,6 @@
 //! The first stage of a judgement: find the object's intent, and where the object differs from it.
 
-use serde_json::Value;
+use std::cell::LazyCell;
 
 use super::context::{Case, Context};
 use super::exceptions;
@@ -12,8 +12,9 @@ use crate::compare::{self, Declared, Snapshot};
 use crate::drift::{Cause, Continuity, Exceptions};
 use crate::intent::helm::{ReleaseId, Revision};
 use crate::intent::{Baseline, Deployment, Intent, OwnerChange, Problem, Resolved};
+use crate::kinds::Indexed;
 use crate::managers::Classifier;
-use crate::model::{Difference, MANAGER, Path, Source};
+use crate::model::{Difference, MANAGER, Path, PathMap, Source};
 use crate::records::RecordKind;
 use crate::revert::handback;
 use crate::watch::WatchRequest;
@@ -24,7 +25,7 @@ const MAX_OWNERS: usize = 8;
 pub struct Comparison {
     pub resolved: Resolved,
     /// The normalized intent; null for an unmanaged object.
-    pub intended: Value,
+    pub intended: Indexed,
     pub differences: Vec<Difference>,
     /// The baseline with this change taken in, if one was needed.
     pub baseline: Option<Baseline>,
@@ -108,6 +109,7 @@ pub fn compare(case: Case<'_>) -> Result<Comparison, Vec<WatchRequest>> {
 
     let intended =
         resolved.intent.as_ref().map(|intent| key.kind.normalize(intent.document.clone())).unwrap_or_default();
+    let intended = Indexed::new(key.kind, intended);
     deferrals.extend(lagging_fields(case, &intended, classifier));
     let (delegations, successor) = (delegations.unwrap_or_default(), resolved.successor.clone());
     let exceptions = Exceptions { delegations, deferrals, successor, wipe: None };
@@ -199,26 +201,30 @@ fn advance_baseline(
     Some(baseline)
 }
 
-fn differences(Case { context, state, live, .. }: Case<'_>, intent: &Intent, intended: &Value) -> Vec<Difference> {
+fn differences(Case { context, state, live, .. }: Case<'_>, intent: &Intent, intended: &Indexed) -> Vec<Difference> {
     let watched = context.view.watched();
     let mut differences = compare::drift(&Declared { document: &intent.document, normalized: intended }, live, watched);
     if let Some(document) = &intent.upcoming {
         let upcoming =
             compare::drift(&Declared { document, normalized: &live.kind.normalize(document.clone()) }, live, watched);
-        differences.retain(|difference| upcoming.iter().any(|other| other.path.overlaps(&difference.path)));
+        let upcoming = PathMap::of(upcoming.iter().map(|other| &other.path));
+        differences.retain(|difference| upcoming.overlaps(&difference.path));
     }
     let known = state.details().into_iter().flat_map(|details| details.drift.findings().chain(&details.ignored));
     for edit in known.filter(|finding| finding.cause == Cause::Edited) {
         let kept = compare::kept_edit(intended, live, &edit.path, edit.actual.as_ref());
         differences.extend(kept.filter(|kept| !differences.iter().any(|other| other.path == kept.path)));
     }
+    let last_good = LazyCell::new(|| state.versions.last_good().map(|good| Snapshot::new(live.kind, good)));
+    let as_written = Indexed::new(live.kind, &intent.document);
+    let unknown: PathMap<_> = intent.unknown.iter().map(|path| (path, path)).collect();
     // What admission once put there and a revert has brought back is ours only until it is handed back.
     let is_brought_back = |path: &Path| {
         let owners = live.owners(path);
         !owners.is_empty()
             && owners.iter().all(|entry| entry.manager == MANAGER)
-            && live.kind.get(&intent.document, path).is_none()
-            && state.versions.last_good().is_some_and(|good| Snapshot::new(live.kind, good).get(path) == live.get(path))
+            && as_written.at(path).is_none()
+            && last_good.as_ref().is_some_and(|good| good.get(path) == live.get(path))
     };
     differences.retain(|Difference { path, actual, .. }| {
         // A manifest says that an annotation must be there, even where a variable hides its value.
@@ -226,8 +232,8 @@ fn differences(Case { context, state, live, .. }: Case<'_>, intent: &Intent, int
             return true;
         }
         // An atomic field is unknown as a whole, but a later edit of one of its parts still shows.
-        let hides = |unknown: &Path| unknown.contains(path) && !(live.is_atomic(path) && *unknown == path.head());
-        !intent.unknown.iter().any(hides) && !is_brought_back(path)
+        let hides = |unknown: &&Path| !(live.is_atomic(path) && **unknown == path.head());
+        !unknown.around(path).any(hides) && !is_brought_back(path)
     });
     let foreign = intent.unknown.iter().filter_map(|path| Some((path.clone(), live.get(path)?.clone())));
     differences.extend(foreign.map(|(path, actual)| Difference { path, expected: None, actual: Some(actual) }));

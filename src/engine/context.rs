@@ -8,6 +8,7 @@ use super::revert_queue::RevertQueue;
 use super::view::ClusterView;
 use crate::compare::Snapshot;
 use crate::drift::{Continuity, Replica};
+use crate::journal::wording;
 use crate::kinds::Key;
 use crate::managers::Change;
 use crate::model::Source;
@@ -44,6 +45,9 @@ impl Context<'_> {
 
     /// Why we cannot see what the object is now.
     pub fn unknown_reason(self, key: &Key, state: &ObjectState) -> Option<String> {
+        if let Some(excess) = state.versions.excess() {
+            return Some(wording::too_large(excess));
+        }
         let watches = self.view.watches();
         let id = watches.id(Topic::Objects(key.kind), &key.namespace);
         match watches.get(&id) {

@@ -11,7 +11,7 @@ use crate::drift::{Field, Finding, Replica};
 use crate::intent::helm::{ReleaseId, Revision};
 use crate::journal::{Entry, Fact, Suspension, wording};
 use crate::model::duration::Duration;
-use crate::model::{Hold, Mode, Path, State, sha256};
+use crate::model::{Hold, Mode, Path, PathMap, State, sha256};
 use crate::revert::handback::PreviousOwners;
 use crate::revert::{Decision, Guards, Initiative, Plan, Precondition, Remembered, RevertRequest};
 use crate::watch::Topic;
@@ -33,7 +33,7 @@ pub fn decision(context: Context<'_>, judgement: &Judgement, initiative: Initiat
         is_missing: !judgement.is_present,
         resolved: &comparison.resolved,
         intended: &comparison.intended,
-        baseline: comparison.baseline.as_ref(),
+        baseline: comparison.baseline.as_ref().map(|baseline| baseline.values(key.kind)),
         classifier: comparison.classifier(view, live),
         controller: live
             .object
@@ -69,7 +69,8 @@ pub fn decide(context: Context<'_>, judgement: &mut Judgement) {
     let mut decision = decision(context, judgement, Initiative::Automatic);
     let drift = &mut judgement.details.drift;
     // Do not report a hold for a field that has not been announced yet.
-    decision.held.retain(|(path, _)| drift.announced().any(|field| field.finding.path == *path));
+    let announced = PathMap::of(drift.announced().map(|field| &field.finding.path));
+    decision.held.retain(|(path, _)| announced.has(path));
     drift.hold = decision.hold().or(decision.retry_hold);
     announce_decision(context, judgement, &decision);
     judgement.wake_at(decision.due);
@@ -101,8 +102,8 @@ fn announce_decision(context: Context<'_>, judgement: &mut Judgement, decision: 
                 }
                 _ => Fact::Held { hold },
             };
-            let is_held = |field: &&Field| decision.held.iter().any(|(path, _)| *path == field.finding.path);
-            (fact, findings(drift.announced().filter(is_held)))
+            let held = PathMap::of(decision.held.iter().map(|(path, _)| path));
+            (fact, findings(drift.announced().filter(|field| held.has(&field.finding.path))))
         }
         _ => return,
     };
@@ -164,14 +165,15 @@ pub fn request(context: Context<'_>, judgement: &Judgement, decision: &Decision)
         // The intent also gives the values that a change of type wiped, and a foreign release must not choose those.
         let trusted = comparison.baseline.as_ref().filter(|_| comparison.resolved.rests_on_foreign_release(key));
         let trusted = trusted.map(|baseline| key.kind.normalize(baseline.document()));
-        Some(Plan::patch(live, trusted.as_ref().unwrap_or(&comparison.intended), remembered, &findings))
+        Some(Plan::patch(live, trusted.as_ref().unwrap_or(comparison.intended.value()), remembered, &findings))
     } else {
         let findings: Vec<_> = decision.drift_before_deletion.iter().collect();
         Some(Plan::recreate(live, &comparison.intended, remembered, &findings))
     };
     let earlier = last_good.as_ref().or((!is_present).then_some(live));
     let managers = earlier.into_iter().flat_map(|version| version.object.writers()).map(|entry| &entry.manager);
-    let is_left = |path: &Path| !decision.fields.iter().any(|field| field.finding.path == *path);
+    let restored = PathMap::of(decision.fields.iter().map(|field| &field.finding.path));
+    let is_left = |path: &Path| !restored.has(path);
     // A command announces nothing, so for it every field counts.
     let is_reported = |field: &&Field| context.replica == Replica::Standby || field.silent_until.is_none();
     RevertRequest {
@@ -180,12 +182,18 @@ pub fn request(context: Context<'_>, judgement: &Judgement, decision: &Decision)
             earlier: earlier.cloned(),
             editors: managers.filter(|manager| context.view.roles().is_editor(manager)).cloned().collect(),
             judged: Some(live.clone()),
-            intended: comparison.intended.clone(),
-            left: comparison.differences.iter().map(|difference| difference.path.clone()).filter(is_left).collect(),
+            intended: comparison.intended.value().clone(),
+            left: comparison
+                .differences
+                .iter()
+                .map(|it| &it.path)
+                .filter(|path| is_left(path))
+                .map(|path| live.normalized.route(path))
+                .collect(),
             authors: comparison.baseline.iter().flat_map(|baseline| &baseline.authors().managers).cloned().collect(),
         },
         is_partial: *is_present
-            && details.drift.fields.iter().filter(is_reported).any(|field| !decision.fields.contains(field)),
+            && details.drift.fields.iter().filter(is_reported).any(|field| is_left(&field.finding.path)),
         fields: decision.fields.clone(),
         uid: live.object.metadata.uid.clone(),
         owner_kind: comparison.owner_kind.clone(),

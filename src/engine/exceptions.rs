@@ -1,6 +1,6 @@
 //! Amends an object's intent where its source is known to be wrong, and says which exceptions still stand.
 
-use serde_json::Value;
+use std::cell::LazyCell;
 
 use super::context::Case;
 use super::view::Owner;
@@ -9,8 +9,9 @@ use crate::config::Ignored;
 use crate::drift::{Basis, Deferral, DeferralReason, Delegation, Expected, Finding};
 use crate::intent::{Baseline, Intent, Resolved};
 use crate::journal::wording;
+use crate::kinds::Indexed;
 use crate::managers::{self, Classifier, WriteKind};
-use crate::model::{Difference, ManagedFieldsEntry, Path, Source};
+use crate::model::{Difference, ManagedFieldsEntry, Path, PathMap, Source};
 
 fn earlier_deferrals(case: Case<'_>, reason: DeferralReason) -> impl Iterator<Item = &Deferral> {
     let all = case.state.details().into_iter().flat_map(|details| &details.exceptions.deferrals);
@@ -18,10 +19,8 @@ fn earlier_deferrals(case: Case<'_>, reason: DeferralReason) -> impl Iterator<It
 }
 
 /// Those of the earlier deferrals for which the normalized `document` still says the same.
-pub fn lasting_deferrals(case: Case<'_>, reason: DeferralReason, document: &Value) -> Vec<Deferral> {
-    let kind = case.key.kind;
-    let is_same = |it: &&Deferral| kind.same(&it.path, it.declared.as_ref(), kind.get(document, &it.path));
-    earlier_deferrals(case, reason).filter(is_same).cloned().collect()
+pub fn lasting_deferrals(case: Case<'_>, reason: DeferralReason, document: &Indexed) -> Vec<Deferral> {
+    earlier_deferrals(case, reason).filter(|it| document.has(&it.path, it.declared.as_ref())).cloned().collect()
 }
 
 /// Whether [`defer_copied_edits`] has anything to look at, and so needs a baseline.
@@ -36,7 +35,7 @@ pub fn may_have_copied_edits(case: Case<'_>, resolved: &Resolved) -> bool {
 pub fn defer_copied_edits(case: Case<'_>, resolved: &mut Resolved, baseline: &Baseline) -> Vec<Deferral> {
     let (live, kind) = (case.live, case.key.kind);
     let Some(annotation) = resolved.operators_annotation() else { return Vec::new() };
-    let (applied, learned) = (kind.normalize(annotation.document.clone()), baseline.intent());
+    let (applied, learned) = (kind.normalized(annotation.document.clone()), baseline.intent());
     let classifier =
         Classifier { roles: case.context.view.roles(), authors: Some(baseline.authors()), operators: &[], live };
     let is_editors = |path: &Path| {
@@ -48,18 +47,20 @@ pub fn defer_copied_edits(case: Case<'_>, resolved: &mut Resolved, baseline: &Ba
     let differences = compare::differences(kind, &kind.normalize(learned.document.clone()), &applied);
     // With no history, an edit that was undone by hand looks the same, so only what operators are known to copy counts.
     let unknown = learned.unknown.iter().filter(|path| managers::is_controllers_note(path)).cloned();
+    let mut deferred = PathMap::of(deferrals.iter().map(|deferral| &deferral.path));
     for path in differences.into_iter().map(|difference| difference.path).chain(unknown) {
-        let declared = kind.get(&applied, &path);
+        let declared = applied.at(&path);
         let is_copy = declared.is_some() && kind.same(&path, declared, live.get(&path)) && is_editors(&path);
-        if is_copy && deferrals.iter().all(|deferral| deferral.path != path) {
+        if is_copy && !deferred.has(&path) {
+            deferred.insert(&path, ());
             deferrals.push(Deferral { declared: declared.cloned(), path, reason: DeferralReason::CopiedEdit });
         }
     }
-    for Deferral { path, .. } in &deferrals {
-        if let Some(intent) = resolved.intent.as_mut().filter(|intent| intent.source_of(path) == Source::Annotation) {
-            intent.defer(kind, path, &learned);
-            resolved.notes.push(wording::copied_edit(path));
-        }
+    if let Some(intent) = &mut resolved.intent {
+        let mut paths: Vec<_> = deferrals.iter().map(|deferral| &deferral.path).collect();
+        paths.retain(|path| intent.source_of(path) == Source::Annotation);
+        intent.defer(kind, &paths, &learned);
+        resolved.notes.extend(paths.into_iter().map(wording::copied_edit));
     }
     deferrals
 }
@@ -76,7 +77,7 @@ pub fn defer_to_operator(case: Case<'_>, resolved: &mut Resolved, owners: &[&Own
     if !is_start && earlier_deferrals(case, DeferralReason::OtherVersion).next().is_none() {
         return Vec::new();
     }
-    let rendered = kind.normalize(intent.document.clone());
+    let rendered = kind.normalized(intent.document.clone());
     let mut deferrals = lasting_deferrals(case, DeferralReason::OtherVersion, &rendered);
 
     if is_start && case.state.is_present() {
@@ -87,31 +88,30 @@ pub fn defer_to_operator(case: Case<'_>, resolved: &mut Resolved, owners: &[&Own
         let written = live.object.writers().filter(|entry| classifier.is_author(entry)).map(|entry| entry.time).max();
         let is_reconciled = written.is_some_and(|at| owners.iter().all(|owner| owner.is_reconciled_by(at)));
 
+        let last_write = LazyCell::new(|| kind.normalized(next.document.clone()));
+        let last_good = LazyCell::new(|| versions.last_good().map(|good| kind.normalized(good.document())));
+        let deferred = PathMap::of(deferrals.iter().map(|deferral| &deferral.path));
         let is_operators = |Difference { path, actual, .. }: &Difference| {
-            let is_last_write =
-                kind.same(path, kind.get(&kind.normalize(next.document.clone()), path), actual.as_ref());
+            let is_last_write = last_write.has(path, actual.as_ref());
             // Anybody's removal looks the same, so only the operator's annotation can vouch for an absence.
             let is_its =
                 live.last_writer(path).map_or(next.source == Source::Annotation, |entry| classifier.is_author(entry));
             is_last_write && is_its
         };
         let has_agreed = |Difference { path, expected, .. }: &Difference| {
-            let good = versions.last_good().map(|good| kind.normalize(good.document()));
-            good.is_some_and(|good| kind.same(path, kind.get(&good, path), expected.as_ref()))
+            last_good.as_ref().is_some_and(|good| good.has(path, expected.as_ref()))
         };
         for difference in differences.iter().filter(|it| is_reconciled && intent.source_of(&it.path) == Source::Profile)
         {
-            let is_new = deferrals.iter().all(|deferral| deferral.path != difference.path);
-            if is_new && is_operators(difference) && !has_agreed(difference) {
+            if !deferred.has(&difference.path) && is_operators(difference) && !has_agreed(difference) {
                 let Difference { path, expected, .. } = difference.clone();
                 deferrals.push(Deferral { path, declared: expected, reason: DeferralReason::OtherVersion });
             }
         }
     }
-    for Deferral { path, .. } in &deferrals {
-        intent.defer(kind, path, next);
-        notes.push(wording::profile_is_contradicted(path));
-    }
+    let paths: Vec<_> = deferrals.iter().map(|deferral| &deferral.path).collect();
+    intent.defer(kind, &paths, next);
+    notes.extend(paths.into_iter().map(wording::profile_is_contradicted));
     deferrals
 }
 
@@ -122,22 +122,22 @@ pub fn expect_delegated(case: Case<'_>, intent: &mut Intent, classifier: Classif
     if earlier.is_empty() {
         return Vec::new();
     }
-    let (kind, declared) = (case.key.kind, case.key.kind.normalize(intent.document.clone()));
+    let (kind, declared) = (case.key.kind, case.key.kind.normalized(intent.document.clone()));
+    let unknown = PathMap::of(&intent.unknown);
     let stands = |Delegation { finding, basis }: &&Delegation| {
         let is_same_intent = match &finding.expected {
-            Expected::Unknown => intent.unknown.contains(&finding.path),
-            expected => kind.same(&finding.path, expected.value(), kind.get(&declared, &finding.path)),
+            Expected::Unknown => unknown.has(&finding.path),
+            expected => declared.has(&finding.path, expected.value()),
         };
         let is_delegate = *basis == Basis::Status || rule_for(case, finding).is_some_and(|rule| rule.is_delegation);
         is_same_intent && is_delegate && !is_withdrawn(case, finding, classifier)
     };
     let standing: Vec<_> = earlier.iter().filter(stands).cloned().collect();
-    for Finding { path, actual, .. } in standing.iter().map(|delegation| &delegation.finding) {
-        if !kind.same(path, actual.as_ref(), case.live.get(path)) {
-            kind.set(&mut intent.document, path, actual.clone());
-            intent.unknown.retain(|unknown| !path.contains(unknown));
-        }
-    }
+    let findings = standing.iter().map(|delegation| &delegation.finding);
+    let overwritten: Vec<_> = findings.filter(|it| !case.live.normalized.has(&it.path, it.actual.as_ref())).collect();
+    kind.set_all(&mut intent.document, overwritten.iter().map(|it| (&it.path, it.actual.clone())));
+    let known = PathMap::of(overwritten.iter().map(|it| &it.path));
+    intent.unknown.retain(|unknown| !known.covers(unknown));
     standing
 }
 
@@ -155,13 +155,13 @@ fn is_withdrawn(Case { change, live, key, .. }: Case<'_>, delegated: &Finding, c
     let has_written = |entry: &&ManagedFieldsEntry| change.writers.iter().any(|writer| writer.is(entry));
     // An atomic field goes to whoever changes any part of it, so a deploy of another part says nothing of this one.
     let is_carried_along = |entry: &ManagedFieldsEntry| {
-        classifier.kind_of(entry) == WriteKind::Deploy && live.is_atomic(path) && change.touches(&path.head())
+        classifier.kind_of(entry) == WriteKind::Deploy && live.is_atomic(path) && change.touches_field_of(path)
     };
     let claimant = || live.last_writer(path).filter(has_written).filter(|entry| !is_carried_along(entry));
     if !change.is_single_write && claimant().is_some_and(may_withdraw) {
         return true;
     }
-    let changed = change.differences.iter().map(|difference| &difference.path).filter(|other| other.overlaps(path));
+    let changed = change.overlapping(path).map(|difference| &difference.path);
     // A removal of a part of the value is as likely to be an edit as any other change of it.
     let is_untraced_end = |changed: &Path| changed.contains(path) && live.get(path).is_none();
     changed.into_iter().any(|changed| change.writer(changed).map_or_else(|| is_untraced_end(changed), may_withdraw))

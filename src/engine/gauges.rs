@@ -69,7 +69,7 @@ fn add_objects<'a>(gauges: &mut Gauges<'a>, context: Context<'a>, now: Timestamp
             }
         }
         let has_problem = state.details().is_some_and(|details| !details.problems.is_empty());
-        let may_be_unseen = is_any_stale || !state.is_present();
+        let may_be_unseen = is_any_stale || !state.is_present() || state.versions.excess().is_some();
         if has_problem || (may_be_unseen && context.unknown_reason(key, state).is_some()) {
             *gauges.unknown.entry((&key.namespace, key.kind)).or_default() += 1;
         }

@@ -23,6 +23,7 @@ use crate::watch::{Topic, WatchRequest};
 pub enum NotReady {
     /// Its absence is unknown until its kind has been listed.
     Unlisted,
+    TooLarge,
     /// Something that it rests on has yet to be listed. These watches have not even been asked for.
     Waiting(Vec<WatchRequest>),
 }
@@ -35,6 +36,9 @@ pub fn judge(
     parsed: Option<Object>,
     now: Timestamp,
 ) -> Result<Judgement, NotReady> {
+    if state.versions.excess().is_some() {
+        return Err(NotReady::TooLarge);
+    }
     let watches = context.view.watches();
     let is_presence_known = match state.versions.presence() {
         Presence::Present => true,

@@ -47,15 +47,11 @@ impl Judgement {
 
     /// The normalized live object with `findings` taken out.
     pub fn without(&self, findings: &[&Finding]) -> Value {
-        let mut intended = self.live.normalized.clone();
-        for Finding { path, expected, .. } in findings {
-            let value = if *expected == Expected::Unknown {
-                Some(expected.to_string().into())
-            } else {
-                expected.value().cloned()
-            };
-            self.key.kind.set(&mut intended, path, value);
-        }
+        let value = |expected: &Expected| {
+            if *expected == Expected::Unknown { Some(expected.to_string().into()) } else { expected.value().cloned() }
+        };
+        let mut intended = self.live.normalized.value().clone();
+        self.key.kind.set_all(&mut intended, findings.iter().map(|finding| (&finding.path, value(&finding.expected))));
         intended
     }
 

@@ -1,16 +1,15 @@
 //! Remembers the fields on which a manifest or a baseline may be out of date. It still gives the expected value there,
 //! but no edit is reverted to it.
 
-use serde_json::Value;
-
 use super::context::Case;
 use super::exceptions::lasting_deferrals;
 use crate::drift::{Deferral, DeferralReason, Doubt, Drift, Evidence, Exceptions, Finding};
+use crate::kinds::Indexed;
 use crate::managers::{Classifier, Operation, WriteKind, Writer};
-use crate::model::{Difference, ManagedFieldsEntry, Source};
+use crate::model::{Difference, ManagedFieldsEntry, PathMap, Source};
 
 /// Those noted earlier that no deploy has settled since. An edit that puts the expected value back settles nothing.
-pub fn lagging_fields(case: Case<'_>, intended: &Value, classifier: Classifier<'_>) -> Vec<Deferral> {
+pub fn lagging_fields(case: Case<'_>, intended: &Indexed, classifier: Classifier<'_>) -> Vec<Deferral> {
     let is_deployed_again = |Deferral { path, declared, .. }: &Deferral| {
         let Some((change, _)) = case.change.filter(|(change, _)| !change.is_only_hand_back()) else { return false };
         let is_meant = |entry: &&ManagedFieldsEntry| match classifier.kind_of(entry) {
@@ -34,8 +33,10 @@ pub fn note_lagging_fields(
     classifier: Classifier<'_>,
     owner_generation: Option<i64>,
 ) {
+    let mut deferred: PathMap<_> = exceptions.deferrals.iter().map(|it| (&it.path, it.reason)).collect();
     let mut defer = |Finding { path, expected, .. }: &Finding, reason| {
-        if !exceptions.defers(path, reason) {
+        if !deferred.overlapping(path).any(|other| *other == reason) {
+            deferred.insert(path, reason);
             exceptions.deferrals.push(Deferral { path: path.clone(), declared: expected.value().cloned(), reason });
         }
     };
@@ -64,7 +65,7 @@ pub fn note_lagging_fields(
 }
 
 /// Adds the removals that named nobody, and that the baseline `intended` has just taken for the author's.
-pub fn note_untraced_removals(case: Case<'_>, exceptions: &mut Exceptions, intended: &Value) {
+pub fn note_untraced_removals(case: Case<'_>, exceptions: &mut Exceptions, intended: &Indexed) {
     let Case { key, state, live, change, .. } = case;
     let Some(earlier) = state.conclusion().baseline.as_ref() else { return };
     let seen = change.into_iter().flat_map(|(change, _)| {
@@ -76,11 +77,11 @@ pub fn note_untraced_removals(case: Case<'_>, exceptions: &mut Exceptions, inten
     let has_missed_writes = change.is_some_and(|(change, _)| !change.is_single_write);
     let findings = state.drift().into_iter().flat_map(Drift::findings);
     let open = findings.filter(|finding| has_missed_writes || finding.write.writer.is_none());
+    let (earlier, mut deferred) = (earlier.values(key.kind), exceptions.deferred(DeferralReason::UntracedRemoval));
     for path in seen.chain(open.map(|finding| &finding.path)) {
-        let is_taken_in = live.get(path).is_none()
-            && key.kind.get(intended, path).is_none()
-            && key.kind.get(&earlier.document(), path).is_some();
-        if is_taken_in && !exceptions.defers(path, DeferralReason::UntracedRemoval) {
+        let is_taken_in = live.get(path).is_none() && intended.at(path).is_none() && earlier.declares(path);
+        if is_taken_in && !deferred.overlaps(path) {
+            deferred.insert(path, ());
             exceptions.deferrals.push(Deferral {
                 path: path.clone(),
                 declared: None,

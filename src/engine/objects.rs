@@ -1,15 +1,17 @@
 //! What is kept for each object between judgements.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
 
 use super::versions::{Presence, Versions};
-use crate::drift::{Drift, DriftId, Exceptions, Finding, Transition};
+use crate::drift::{Drift, DriftId, Exceptions, Expected, Finding, Transition};
 use crate::intent::{Baseline, Problem};
 use crate::kinds::Key;
 use crate::model::Source;
 use crate::model::duration::shift;
+use crate::model::large_values::{digest_of, is_digest};
 use crate::records::{Acceptance, Activity, BaselineRecord, Content, DriftRecord, Record, RecordKind};
 
 /// All that only an object with drift or a past needs. Most have neither, and so no `Details` at all.
@@ -25,6 +27,20 @@ pub struct Details {
     pub activity: Activity,
     /// The end of the pause whose expiry has been announced.
     pub announced_pause_end: Option<Timestamp>,
+}
+
+impl Details {
+    /// The expected and the actual value of each finding about an annotation.
+    fn annotation_values(&mut self) -> impl Iterator<Item = &mut String> {
+        let open = self.drift.fields.iter_mut().map(|field| &mut field.finding);
+        let delegated = self.exceptions.delegations.iter_mut().map(|delegation| &mut delegation.finding);
+        let findings = open.chain(&mut self.ignored).chain(delegated).filter(|it| it.path.text(1) == "annotations");
+        let values = findings.flat_map(|Finding { expected, actual, .. }| {
+            let expected = if let Expected::Value(value) = expected { Some(value) } else { None };
+            expected.into_iter().chain(actual)
+        });
+        values.filter_map(|value| if let Value::String(text) = value { Some(text) } else { None })
+    }
 }
 
 /// What is to become of an object's state and of its `Baseline` object.
@@ -94,6 +110,25 @@ impl ObjectState {
         self.conclusion = conclusion;
     }
 
+    /// Gives the findings the values that they rest without, as far as those are kept.
+    pub fn expand_findings(&mut self) {
+        for text in self.conclusion.details.iter_mut().flat_map(|details| details.annotation_values()) {
+            if is_digest(text) {
+                self.versions.large_values_mut().expand(text);
+            }
+        }
+    }
+
+    /// Leaves digests in the findings, and keeps only the large values that have the `needed` digests.
+    pub fn rest(&mut self, needed: &BTreeSet<String>) {
+        self.versions.large_values_mut().keep_only(needed);
+        for text in self.conclusion.details.iter_mut().flat_map(|details| details.annotation_values()) {
+            if let Some(digest) = digest_of(text).filter(|_| !is_digest(text)) {
+                *text = digest;
+            }
+        }
+    }
+
     pub fn activity_mut(&mut self) -> &mut Activity {
         &mut self.conclusion.details.get_or_insert_default().activity
     }
@@ -117,6 +152,7 @@ impl ObjectState {
             owner_digest: self.conclusion.owner_digest,
             exceptions: self.details().map(|details| details.exceptions.clone()).unwrap_or_default(),
             activity: self.details().map(|details| details.activity.clone()).unwrap_or_default(),
+            large_values: self.versions.large_values().cloned(),
             seen,
             fingerprint,
             last_good,

@@ -1,6 +1,5 @@
 //! The second stage of a judgement: attribute the differences, and move the object's drift and pause on.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::attempt::Attempt;
@@ -14,10 +13,11 @@ use super::wipe::wipe;
 use crate::compare::Snapshot;
 use crate::config::Ignored;
 use crate::drift::{
-    Attribution, Basis, Clock, Continuity, Delegation, DriftId, Finding, Observation, OwnerState, Sighting, Transition,
+    Attribution, AttributionIndex, Basis, Clock, Continuity, Delegation, DriftId, Finding, Observation, OwnerState,
+    Sighting, Transition,
 };
 use crate::journal::wording;
-use crate::model::{Mode, Path, Resolution, Source, sha256};
+use crate::model::{Mode, Path, PathMap, Resolution, Source, sha256};
 use crate::revert::{Pause, PauseEnd};
 use crate::watch::Topic;
 
@@ -104,9 +104,13 @@ fn attribution<'a>(
         overridden_release: comparison.resolved.overridden_release.as_ref(),
         classifier: comparison.classifier(view, case.live),
         open: &earlier.drift,
-        ignored: &earlier.ignored,
-        exceptions: &comparison.exceptions,
-        baseline: comparison.baseline.as_ref(),
+        index: AttributionIndex::new(
+            &earlier.drift,
+            &earlier.ignored,
+            &comparison.exceptions,
+            comparison.resolved.intent.as_ref(),
+        ),
+        baseline: comparison.baseline.as_ref().map(|baseline| baseline.values(case.key.kind)),
         was_compared: case.state.conclusion().source.is_some() && is_continuous,
         owner: if comparison.is_owner_ahead {
             OwnerState::NotReconciled
@@ -122,7 +126,6 @@ fn attribution<'a>(
         settle: view.config().audit.settle,
         max_age: view.config().revert.max_age,
         now: case.now,
-        last_applied: OnceCell::new(),
         last_good,
         is_delegate,
     }
@@ -174,10 +177,11 @@ fn take_ignored(
     delegations: &mut Vec<Delegation>,
 ) -> Vec<(Finding, Ignored)> {
     let hidden = |reason: &str| Ignored { reason: reason.to_owned(), report: false, until: None, is_delegation: false };
-    let mut ignored = Vec::new();
+    let (mut ignored, mut new) = (Vec::new(), Vec::new());
+    let by_path: PathMap<_> = delegations.iter().map(|delegation| (&delegation.finding.path, delegation)).collect();
     sightings.retain_mut(|Sighting { finding, .. }| {
         let mut rule = exceptions::rule_for(case, finding);
-        let known = delegations.iter().find(|delegation| delegation.finding == *finding);
+        let known = by_path.get(&finding.path).filter(|delegation| delegation.finding == *finding);
         let keeps_status =
             |manager| case.context.view.roles().is_status_delegate(manager, &finding.path, &case.live.object);
         let basis = match (&rule, known) {
@@ -186,9 +190,7 @@ fn take_ignored(
             (None, None) => finding.write.manager().is_some_and(keeps_status).then_some(Basis::Status),
         };
         if let (Some(basis), None) = (basis, known) {
-            // What the finding expects may be an earlier delegate's value, which the next judgement then drops.
-            delegations.retain(|delegation| !delegation.finding.path.overlaps(&finding.path));
-            delegations.push(Delegation { finding: finding.clone(), basis });
+            new.push(Delegation { finding: finding.clone(), basis });
         }
         if mode == Mode::Off {
             rule = Some(hidden(wording::NOT_AUDITED));
@@ -200,6 +202,10 @@ fn take_ignored(
         ignored.push((finding.clone(), rule));
         finding.report_only
     });
+    // What a new one expects may be an earlier delegate's value, which the next judgement then drops.
+    let replaced = PathMap::of(new.iter().map(|delegation| &delegation.finding.path));
+    delegations.retain(|delegation| !replaced.overlaps(&delegation.finding.path));
+    delegations.extend(new);
     ignored
 }
 

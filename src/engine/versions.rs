@@ -3,6 +3,7 @@
 use crate::drift::Continuity;
 use crate::intent::helm::ReleaseId;
 use crate::kinds::Key;
+use crate::model::large_values::{self, LargeValues};
 use crate::model::{Object, OwnerReference, Packed};
 use crate::records::{BaselineRecord, LastGood};
 
@@ -44,6 +45,10 @@ pub struct Versions {
     /// The last version that was in sync.
     last_good: Option<Packed<Object>>,
     is_judged: bool,
+    /// The limit that the object is past. `latest` is then the last version that was not.
+    excess: Option<Box<str>>,
+    /// Set once the object has had large annotations. Each version then has digests in their place.
+    large_values: Option<Box<LargeValues>>,
 }
 
 impl Default for Versions {
@@ -54,6 +59,8 @@ impl Default for Versions {
             previous: None,
             last_good: None,
             is_judged: false,
+            excess: None,
+            large_values: None,
         }
     }
 }
@@ -82,9 +89,26 @@ impl Versions {
         }
     }
 
+    fn unpack(&self, packed: &Packed<Object>) -> Object {
+        let mut object = packed.get();
+        if let Some(values) = &self.large_values {
+            object.metadata.annotations.values_mut().for_each(|text| values.expand(text));
+        }
+        object
+    }
+
+    pub fn large_values(&self) -> Option<&LargeValues> {
+        self.large_values.as_deref()
+    }
+
+    /// From here on, the object's large annotations rest as digests.
+    pub fn large_values_mut(&mut self) -> &mut LargeValues {
+        self.large_values.get_or_insert_default()
+    }
+
     /// The object as it is or last was. One that was never seen has only the metadata that its declarer would give it.
     pub fn object(&self, key: &Key) -> Object {
-        let mut object = self.seen().map(|version| version.object.get()).unwrap_or_default();
+        let mut object = self.seen().map(|version| self.unpack(&version.object)).unwrap_or_default();
         if let Latest::NeverSeen(Some(declarer)) = &self.latest {
             match &**declarer {
                 Declarer::Manifest => {}
@@ -98,11 +122,11 @@ impl Versions {
     }
 
     pub fn previous(&self) -> Option<(Object, Continuity)> {
-        self.previous.as_ref().map(|(object, continuity)| (object.get(), *continuity))
+        self.previous.as_ref().map(|(object, continuity)| (self.unpack(object), *continuity))
     }
 
     pub fn last_good(&self) -> Option<Object> {
-        self.last_good.as_ref().map(Packed::get)
+        self.last_good.as_ref().map(|good| self.unpack(good))
     }
 
     /// What a `Baseline` object keeps of the versions: the latest, its fingerprint, and the last good one.
@@ -122,14 +146,31 @@ impl Versions {
         }
     }
 
-    /// Takes in a version, and says whether anything but the status has changed.
+    pub fn excess(&self) -> Option<&str> {
+        self.excess.as_deref()
+    }
+
+    /// Takes in a version that is too large to keep or to judge, and says whether the one before it was not.
+    pub fn skip(&mut self, object: &Object, excess: &str) -> bool {
+        self.resource_version = object.resource_version();
+        self.excess.replace(excess.into()).is_none()
+    }
+
+    /// Takes in a version, and says whether anything but the status has changed. It may leave digests in `object`.
     pub fn update(&mut self, object: &mut Object, continuity: Continuity) -> bool {
+        let has_digests = self.large_values.is_some() || large_values::is_heavy(object);
+        let values = has_digests.then(|| LargeValues::take_from(object));
         let fingerprint = object.fingerprint();
+        let was_skipped = self.excess.take().is_some();
+        let continuity = if was_skipped { Continuity::MissedWrites } else { continuity };
         self.resource_version = object.resource_version();
         // After a restart most objects are just as their record has them, and one copy serves both.
         let same = self.seen().filter(|seen| seen.fingerprint == fingerprint).cloned();
         if same.is_some() && self.presence() == Presence::Present {
-            return false;
+            return was_skipped;
+        }
+        if let Some(values) = values {
+            self.large_values_mut().extend(&values);
         }
         let version = same.unwrap_or_else(|| {
             let resource_version = std::mem::take(&mut object.metadata.resource_version);
@@ -153,6 +194,7 @@ impl Versions {
     }
 
     fn remove(&mut self, continuity: Continuity) {
+        self.excess = None;
         if let Latest::Present(version) = &self.latest {
             self.advance(Latest::Deleted(version.clone()), continuity);
         }
@@ -170,6 +212,9 @@ impl Versions {
 
     /// Goes back to a stored state, from which the next judgement works forward to the live object.
     pub fn restore(&mut self, record: &BaselineRecord) {
+        if let Some(values) = &record.large_values {
+            self.large_values_mut().extend(values);
+        }
         let stored = Version { object: record.seen.clone(), fingerprint: record.fingerprint };
         if self.presence() == Presence::NeverSeen {
             // A record proves that the object once existed. A list may yet show that it still does.

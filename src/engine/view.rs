@@ -40,6 +40,8 @@ pub struct Scope {
     /// Releases are also read outside `watch.namespaces`, where an object says that Flux stores its own. A daemon
     /// must not, or a tenant's label would start a watch of Secrets.
     pub follows_flux_labels: bool,
+    /// No large annotation is replaced by its digest, since a command shows them and soon ends.
+    pub keeps_every_value: bool,
     /// A namespace in a lower mode is judged as if it were in this one.
     pub least_mode: Mode,
     /// The minor version of Kubernetes, which decides the fields that an object can have.
@@ -48,8 +50,13 @@ pub struct Scope {
 
 impl Scope {
     /// Reads everything, and leaves alone a namespace that is `off`.
-    pub const DEFAULT: Self =
-        Self { reads_cluster_intent: true, follows_flux_labels: false, least_mode: Mode::Off, server_minor: None };
+    pub const DEFAULT: Self = Self {
+        reads_cluster_intent: true,
+        follows_flux_labels: false,
+        keeps_every_value: false,
+        least_mode: Mode::Off,
+        server_minor: None,
+    };
 }
 
 /// What has to be judged again after a change of the view.
@@ -139,6 +146,10 @@ impl ClusterView {
 
     pub fn server_minor(&self) -> Option<u32> {
         self.scope.server_minor
+    }
+
+    pub fn keeps_every_value(&self) -> bool {
+        self.scope.keeps_every_value
     }
 
     pub fn roles(&self) -> &Roles {

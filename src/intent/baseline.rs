@@ -1,15 +1,18 @@
 //! Intent learned from what an object's author last wrote.
 
+use std::cell::OnceCell;
+
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Intent;
 use super::declaration::is_bookkeeping;
 use crate::compare::{self, Snapshot, Watched};
-use crate::kinds::{Incidental, Node};
+use crate::kinds::{Incidental, Indexed, Kind, Node};
 use crate::managers::{Authors, Change, Roles, owns_live_value};
+use crate::model::large_values::is_digest;
 use crate::model::text::printable;
-use crate::model::{Difference, ManagedFieldsEntry, Packed, Path, Source};
+use crate::model::{Difference, ManagedFieldsEntry, Packed, Path, PathMap, Source};
 
 /// How many untraced changes are kept for an owner's late event to explain.
 const MAX_UNTRACED: usize = 32;
@@ -63,6 +66,28 @@ impl std::hash::Hash for Recent {
     fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }
 
+/// Answers for many fields what a baseline has there, and unpacks it once.
+pub struct BaselineValues<'a> {
+    pub baseline: &'a Baseline,
+    kind: Kind,
+    document: OnceCell<Indexed>,
+    normalized: OnceCell<(Indexed, PathMap)>,
+}
+
+impl BaselineValues<'_> {
+    /// Whether it has a value at `path` that is no default.
+    pub fn declares(&self, path: &Path) -> bool {
+        self.document.get_or_init(|| Indexed::new(self.kind, self.baseline.document())).at(path).is_some()
+    }
+
+    /// Whether the author's last write has `value` at `path`; `None` if that is not known.
+    pub fn has(&self, path: &Path, value: Option<&Value>) -> Option<bool> {
+        let unpack = || (self.kind.normalized(self.baseline.document()), PathMap::of(&self.baseline.unknown));
+        let (normalized, unknown) = self.normalized.get_or_init(unpack);
+        (!unknown.overlaps(path)).then(|| normalized.has(path, value))
+    }
+}
+
 impl Baseline {
     pub fn new(authors: Authors, document: Packed<Value>, unknown: Vec<Path>) -> Self {
         Self { authors, document, unknown, recent: Recent::default() }
@@ -91,6 +116,10 @@ impl Baseline {
         &self.unknown
     }
 
+    pub fn values(&self, kind: Kind) -> BaselineValues<'_> {
+        BaselineValues { baseline: self, kind, document: OnceCell::new(), normalized: OnceCell::new() }
+    }
+
     pub fn intent(&self) -> Intent {
         let origin = format!("the last write of {}", printable(&self.authors.managers.join(", ")));
         Intent { unknown: self.unknown.clone(), ..Intent::new(Source::Baseline, origin, self.document()) }
@@ -103,11 +132,10 @@ impl Baseline {
         let Self { authors, recent, .. } = self;
         let is_author = |entry: &ManagedFieldsEntry| authors.has_written(entry, &live.object);
         let author_wrote = !change.is_only_hand_back() && change.writers.iter().any(|entry| is_author(entry));
-        let document = self.document.get();
+        let document = Indexed::new(live.kind, self.document.get());
         // Among missed writes, an entry that has only grown may show no more than our revert and its hand-back.
         let is_new_value = |Difference { path, actual, .. }: &Difference| {
-            change.writer(path).is_some_and(is_author)
-                && !live.kind.same(path, live.kind.get(&document, path), actual.as_ref())
+            change.writer(path).is_some_and(is_author) && !document.has(path, actual.as_ref())
         };
         let is_surely_a_deploy =
             || change.timed_writers().any(is_author) || change.differences.iter().any(is_new_value);
@@ -153,11 +181,9 @@ impl Baseline {
         }
         let is_foreign = |entry: &ManagedFieldsEntry| self.authors.is_foreign(entry, live, roles);
         let mut taken = foreign_fields(live, &is_foreign, &Watched::default());
-        let is_changed =
-            |path: &Path| change.differences.iter().any(|it| it.path.overlaps(path) && !live.is_allocated(&it.path));
-        taken.retain(|path| {
-            !is_changed(path) && before.owners(path).into_iter().any(is_author) && !self.unknown.contains(path)
-        });
+        let is_changed = |path: &Path| change.overlapping(path).any(|it| !live.is_allocated(&it.path));
+        let unknown = PathMap::of(&self.unknown);
+        taken.retain(|path| !is_changed(path) && before.owners(path).into_iter().any(is_author) && !unknown.has(path));
         self.unknown.extend(taken);
     }
 
@@ -189,7 +215,8 @@ impl Baseline {
         }
         let mut undeclared =
             foreign_fields(live, &|entry| self.authors.is_foreign(entry, live, roles), &Watched::default());
-        undeclared.retain(|path| !self.unknown.iter().any(|unknown| unknown.overlaps(path)));
+        let unknown = PathMap::of(&self.unknown);
+        undeclared.retain(|path| !unknown.overlaps(path));
         if is_apply(applier) {
             undeclared.extend(self.absent_fields(live));
         } else {
@@ -237,11 +264,10 @@ impl Baseline {
     }
 
     fn rewrite(&mut self, paths: &[Path], from: &Value, live: &Snapshot) {
-        let mut document = self.document.get();
-        for path in paths {
-            live.kind.set(&mut document, path, live.kind.get(from, path).cloned());
-            self.unknown.retain(|unknown| !path.contains(unknown));
-        }
+        let (mut document, from) = (self.document.get(), Indexed::new(live.kind, from));
+        live.kind.set_all(&mut document, paths.iter().map(|path| (path, from.at(path).cloned())));
+        let rewritten = PathMap::of(paths);
+        self.unknown.retain(|unknown| !rewritten.covers(unknown));
         self.document = Packed::new(&document);
     }
 }
@@ -251,21 +277,24 @@ fn authored(live: &Snapshot, authors: &Authors) -> Value {
     let kind = live.kind;
     let is_tracked = live.object.writers().next().is_some();
     let by_author = |path: &Path| live.owners(path).iter().any(|entry| authors.contains(&entry.manager));
-    let mut document = live.normalized.clone();
-    for (path, _) in parts(live, &Path::of(&["metadata"])).iter().flat_map(|(section, _)| parts(live, section)) {
-        if is_bookkeeping(path.leaf()) || !by_author(&path) {
-            kind.set(&mut document, &path, None);
+    let mut dropped = Vec::new();
+    for (path, value) in parts(live, &Path::of(&["metadata"])).iter().flat_map(|(section, _)| parts(live, section)) {
+        // A value that rests as a digest was not audited, and could not be restored.
+        if is_bookkeeping(path.leaf()) || value.as_str().is_some_and(is_digest) || !by_author(&path) {
+            dropped.push(path);
         }
     }
     let mut pending = parts(live, &Path::of(&["spec"]));
     while let Some((path, value)) = pending.pop() {
         let is_unowned = || is_tracked && path.steps().len() == 2 && live.owners(&path).is_empty();
         if (live.is_allocated(&path) && !by_author(&path)) || is_unowned() {
-            kind.set(&mut document, &path, None);
+            dropped.push(path);
         } else if kind.has_allocations_to_remember(&live.normalized["spec"]) && !value.is_string() {
             pending.extend(parts(live, &path));
         }
     }
+    let mut document = live.normalized.value().clone();
+    kind.set_all(&mut document, dropped.iter().map(|path| (path, None)));
     document
 }
 

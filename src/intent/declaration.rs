@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::kinds::{Key, Kind, Node, Violation};
 use crate::model::text::{printable, shorten, suggestion};
-use crate::model::{Parts, Path, is_name};
+use crate::model::{Parts, Path, is_name, size};
 
 /// Every field of ObjectMeta, with one that old exports still have.
 const METADATA: [&str; 16] = [
@@ -139,6 +139,9 @@ pub fn document(kind: Kind, manifest: Value, strictness: Strictness) -> Result<V
         annotations.retain(|key, _| !is_bookkeeping(key));
     }
     let mut document = parts.into_document();
+    if let Some(message) = size::excess_of_document(&document) {
+        return Err(Violation { near: "spec".to_owned(), message });
+    }
     kind.upgrade(&api_version, &mut document)?;
     for name in ["metadata", "spec"] {
         if strictness == Strictness::Applied {

@@ -3,6 +3,8 @@
 //! A null in a map is dropped by some clients and stored as `""` by others, a variable is filled in, and a field that
 //! the server does not support is dropped. The object shows which happened, as long as nobody has changed it since.
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
 
 use super::Intent;
@@ -49,24 +51,20 @@ impl Deployment<'_> {
                 find_null_entries(kind.section(name), &document[name], &Path::of(&[name]), &mut paths);
             }
         }
-        for path in paths {
-            kind.set(document, &path, self.is_null_stored(&path).then(|| "".into()));
-        }
+        let last_good = LazyCell::new(self.last_good);
+        let stored = |path| (path, self.is_null_stored(path, || last_good.as_ref()).then(|| "".into()));
+        kind.set_all(document, paths.iter().map(stored));
     }
 
     /// Whether the null at `path` became `""`, and was not dropped.
-    fn is_null_stored(&self, path: &Path) -> bool {
+    fn is_null_stored<'g>(&self, path: &Path, last_good: impl Fn() -> Option<&'g Snapshot>) -> bool {
         let outcome = |version: &Snapshot| match version.get(path) {
             None => Some(false),
             Some(value) if value == "" => Some(true),
             Some(_) => None,
         };
         let now = outcome(self.live);
-        let known = if now.is_none() || self.is_changed_since(path) {
-            (self.last_good)().as_ref().and_then(outcome)
-        } else {
-            now
-        };
+        let known = if now.is_none() || self.is_changed_since(path) { last_good().and_then(outcome) } else { now };
         // A client-side apply drops it.
         known.unwrap_or_else(|| self.live.object.annotation(LAST_APPLIED).is_none() && now != Some(false))
     }

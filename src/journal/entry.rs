@@ -110,6 +110,10 @@ pub enum Fact {
         label: String,
     },
     InvalidPause,
+    /// The object is past this limit, and is not judged.
+    TooLarge {
+        excess: String,
+    },
     /// Something that a watch delivered cannot be read. The reason is the reader's error.
     Unreadable {
         reason: String,

@@ -56,6 +56,7 @@ fn facts() -> Vec<(Fact, &'static str)> {
             Fact::InvalidPause,
             "reverts are paused until driftwarden.io/pause-until holds a time like 2027-01-31T18:00:00Z",
         ),
+        (Fact::TooLarge { excess: text("it is huge") }, "it is too large to be judged: it is huge"),
         (Fact::Unreadable { reason: text("it is corrupt") }, "it is corrupt"),
         (Fact::IntentUnreadable { source: Source::Helm, reason: text("it is corrupt") }, "it is corrupt"),
     ]

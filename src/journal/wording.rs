@@ -38,6 +38,7 @@ pub fn names(fact: &Fact) -> EventNames {
         Fact::ModeChanged { .. } => normal("mode-changed", None),
         Fact::InvalidMode { .. } => warning("invalid-setting", Some("InvalidMode")),
         Fact::InvalidPause => warning("invalid-setting", Some("InvalidPause")),
+        Fact::TooLarge { .. } => warning("too-large", Some("TooLarge")),
         Fact::Unreadable { .. } | Fact::IntentUnreadable { .. } => warning("unreadable", None),
     }
 }
@@ -86,6 +87,7 @@ pub fn message(entry: &Entry) -> String {
             format!("{MODE_LABEL}={} is not off, audit, dry-run or revert, so it means audit", shorten(&label, 80))
         }
         Fact::InvalidPause => invalid_pause(),
+        Fact::TooLarge { excess } => too_large(excess),
         Fact::Unreadable { reason } | Fact::IntentUnreadable { reason, .. } => reason.clone(),
     }
 }
@@ -143,6 +145,10 @@ pub const NOT_AUDITED: &str = "it is not audited";
 
 pub fn rewritten_by_admission(path: &Path) -> String {
     format!("the server accepted the patch, but admission rewrote {path}")
+}
+
+pub fn too_large(excess: &str) -> String {
+    format!("it is too large to be judged: {excess}")
 }
 
 pub fn unanswered(reason: &str) -> String {

@@ -162,7 +162,7 @@ impl KindRules for Hpa {
         }
     }
 
-    fn managed_field_routes(&self, path: &Path, _spec: &Value, api_version: &str) -> Vec<Vec<String>> {
+    fn managed_field_routes(&self, path: &Path, _item: Option<&Value>, api_version: &str) -> Vec<Vec<String>> {
         let field = path.text(1);
         match (api_version == "autoscaling/v1", field) {
             (true, "metrics") => vec![v1_cpu_route(), v1_annotation_route(field)],

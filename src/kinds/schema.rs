@@ -67,7 +67,7 @@ impl Node {
         items.len() > 1 && !self.identities(items).all(|identity| seen.insert(identity))
     }
 
-    fn identities<'a>(&self, items: &'a [Value]) -> impl Iterator<Item = String> + use<'a> {
+    pub(super) fn identities<'a>(&self, items: &'a [Value]) -> impl Iterator<Item = String> + use<'a> {
         let identify = if let Self::Keyed(_, identify) = self { Some(*identify) } else { None };
         let is_syntax = |c: char| matches!(c, '[' | ']' | '"') || !c.is_ascii_graphic();
         items.iter().filter_map(move |item| Some(identify?(item).replace(is_syntax, "_")))
@@ -102,8 +102,11 @@ impl Node {
                 items.retain(|item| !item.is_null());
             }
             Value::Object(members) => {
-                member.set(members.entry(step.text()).or_insert(Value::Null), rest, new);
-                members.retain(|_, value| !value.is_null());
+                let entry = members.entry(step.text()).or_insert(Value::Null);
+                member.set(entry, rest, new);
+                if entry.is_null() {
+                    members.remove(step.text());
+                }
             }
             _ => {}
         }

@@ -1,5 +1,7 @@
 //! Services: what the API server defaults, allocates, drops and refuses.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value, json};
 
 use super::Node::{self, Choice, Flag, Integer, Keyed, Port, PortNumber, Sequence, Set, Struct, Text};
@@ -267,11 +269,11 @@ impl KindRules for Service {
         path.spec_field() == Some("ipFamilyPolicy")
     }
 
-    fn managed_field_routes(&self, path: &Path, spec: &Value, _api_version: &str) -> Vec<Vec<String>> {
-        match (path.text(1), path.steps().get(1..3)) {
+    fn managed_field_routes(&self, path: &Path, item: Option<&Value>, _api_version: &str) -> Vec<Vec<String>> {
+        match (path.text(1), path.steps().get(2)) {
             ("selector", _) => vec![plain_route(path, 2)],
-            ("ports", Some(to_port)) => {
-                let Some(port) = SPEC.get(spec, to_port) else { return Vec::new() };
+            ("ports", Some(_)) => {
+                let Some(port) = item else { return Vec::new() };
                 let mut route = plain_route(path, usize::MAX);
                 let protocol = port["protocol"].as_str().unwrap_or("TCP");
                 route[2] = format!(r#"k:{{"port":{},"protocol":"{protocol}"}}"#, port["port"]);
@@ -346,12 +348,12 @@ impl KindRules for Service {
             drop_node_ports(target);
         }
         // Order is not drift, but some load balancers use the first port, so a rewritten list gets its old order.
-        let order = items(if good.is_null() { intent } else { good }, "ports");
+        let order = items(if good.is_null() { intent } else { good }, "ports").iter().enumerate();
+        let order: HashMap<_, _> = order.rev().map(|(index, port)| (&port["name"], index)).collect();
         if let Some(Value::Array(ports)) = target.get_mut("ports")
             && live["ports"].as_array() != Some(ports)
         {
-            ports
-                .sort_by_key(|port| order.iter().position(|known| known["name"] == port["name"]).unwrap_or(usize::MAX));
+            ports.sort_by_key(|port| order.get(&port["name"]).copied().unwrap_or(usize::MAX));
         }
     }
 
@@ -359,8 +361,9 @@ impl KindRules for Service {
         for field in ["clusterIP", "clusterIPs", "healthCheckNodePort"] {
             assign(spec, field, intent.get(field).cloned());
         }
+        let declared = node_ports(intent, name);
         for port in ports_mut(spec) {
-            if node_port(intent, |other| other.get("name") == port.get("name")).is_none() {
+            if !declared.contains_key(port.get("name").unwrap_or(&Value::Null)) {
                 port.remove("nodePort");
             }
         }
@@ -372,8 +375,8 @@ impl KindRules for Service {
 
     fn exposes(&self, Difference { path, expected, actual }: &Difference, live: &Value) -> bool {
         let gained = |from: &Option<Value>| {
-            let known = from.as_ref().and_then(Value::as_array);
-            items(live, path.text(1)).iter().any(|item| !known.is_some_and(|known| known.contains(item)))
+            let known: HashSet<_> = from.as_ref().and_then(Value::as_array).into_iter().flatten().collect();
+            items(live, path.text(1)).iter().any(|item| !known.contains(item))
         };
         match path.text(1) {
             "type" => has_node_ports(live) && expected.as_ref().is_none_or(|was| was != "LoadBalancer"),
@@ -387,8 +390,17 @@ impl KindRules for Service {
     }
 }
 
-fn node_port(spec: &Value, is_wanted: impl Fn(&Value) -> bool) -> Option<Value> {
-    items(spec, "ports").iter().find(|port| is_wanted(port))?.get("nodePort").cloned()
+fn name(port: &Value) -> &Value {
+    &port["name"]
+}
+
+fn merge_key(port: &Value) -> (&Value, &Value) {
+    (&port["port"], &port["protocol"])
+}
+
+/// The node ports in a spec, by something that identifies their ports.
+fn node_ports<'a, K: Eq + std::hash::Hash>(spec: &'a Value, key: fn(&'a Value) -> K) -> HashMap<K, &'a Value> {
+    items(spec, "ports").iter().rev().filter_map(|port| Some((key(port), port.get("nodePort")?))).collect()
 }
 
 /// Gives each port the node port that it had. The server would keep one only under an unchanged port name.
@@ -399,21 +411,23 @@ fn restore_node_ports(target: &mut Value, Restoration { live, intent, good, befo
     if stops_allocating {
         drop_node_ports(target);
     }
-    let with_protocol = |port: &Value| Some((port.get("nodePort")?.clone(), port["protocol"].clone()));
-    let mut taken: Vec<_> = items(target, "ports").iter().filter_map(with_protocol).collect();
     let ports = items(target, "ports").to_vec();
+    let mut taken: HashSet<_> =
+        ports.iter().filter_map(|port| Some((port.get("nodePort")?, &port["protocol"]))).collect();
+    let mut used: HashSet<_> = taken.iter().map(|(number, _)| *number).collect();
+    let live_by_number = node_ports(live, merge_key);
+    let [live, intent, good, before_wipe] = [live, intent, good, before_wipe].map(|spec| node_ports(spec, name));
     for (port, slot) in ports.iter().zip(ports_mut(target)).filter(|(port, _)| port["nodePort"].is_null()) {
-        let by_name = |spec| node_port(spec, |other| other["name"] == port["name"]);
-        let by_number = |spec| node_port(spec, |o| o["port"] == port["port"] && o["protocol"] == port["protocol"]);
         // A TCP and a UDP port may have shared a node port, but an edit may also have moved it to another port.
-        let is_free = |number: &Value| !taken.contains(&(number.clone(), port["protocol"].clone()));
-        let is_unused = |number: &Value| !stops_allocating && taken.iter().all(|(other, _)| other != number);
-        let wiped = || by_name(before_wipe).filter(|number| !stops_allocating && is_free(number));
-        let current = || by_name(live).or_else(|| by_number(live)).filter(is_unused);
-        if let Some(number) = by_name(intent).or_else(wiped).or_else(|| by_name(good).filter(is_free)).or_else(current)
-        {
-            taken.push((number.clone(), port["protocol"].clone()));
-            slot.insert("nodePort".to_owned(), number);
+        let is_free = |number: &&&Value| !taken.contains(&(**number, &port["protocol"]));
+        let is_unused = |number: &&&Value| !stops_allocating && !used.contains(**number);
+        let wiped = || before_wipe.get(name(port)).filter(|number| !stops_allocating && is_free(number));
+        let current = || live.get(name(port)).or_else(|| live_by_number.get(&merge_key(port))).filter(is_unused);
+        let last_good = || good.get(name(port)).filter(is_free);
+        if let Some(&number) = intent.get(name(port)).or_else(wiped).or_else(last_good).or_else(current) {
+            taken.insert((number, &port["protocol"]));
+            used.insert(number);
+            slot.insert("nodePort".to_owned(), number.clone());
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Attributes what changed between two versions of an object.
 
+use std::cell::OnceCell;
+
 use jiff::Timestamp;
 
 use super::names::NAMES;
 use crate::compare::{Snapshot, differences};
-use crate::kinds::Incidental;
-use crate::model::{Difference, MANAGER, ManagedFieldsEntry, Path};
+use crate::kinds::{Incidental, Indexed};
+use crate::model::{Difference, MANAGER, ManagedFieldsEntry, Path, PathMap};
 
 /// The step from one version to a later one.
 pub struct Change<'a> {
@@ -17,26 +19,55 @@ pub struct Change<'a> {
     pub differences: Vec<Difference>,
     /// The entries that show a write: they are new, have a later time or more fields, or own a changed value.
     pub writers: Vec<&'a ManagedFieldsEntry>,
+    /// Those that show it without a changed value.
+    moved_entries: Vec<&'a ManagedFieldsEntry>,
+    // The rest is asked for once for each difference, and takes a pass over the object.
+    changed_paths: OnceCell<PathMap<usize>>,
+    is_hand_back: OnceCell<bool>,
+    /// The later document without the defaults that the server does not store.
+    stored: OnceCell<Indexed>,
 }
 
 impl<'a> Change<'a> {
     pub fn new(before: &'a Snapshot, after: &'a Snapshot, is_single_write: bool) -> Self {
         let differences = differences(after.kind, &before.normalized, &after.normalized);
         let is_new_object = before.object.metadata.uid != after.object.metadata.uid;
-        let mut writers: Vec<_> =
-            after.object.writers().filter(|entry| is_new_object || has_written(entry, before)).collect();
+        let moved_entries: Vec<_> = after.object.writers().filter(|entry| has_written(entry, before)).collect();
+        let mut writers = if is_new_object { after.object.writers().collect() } else { moved_entries.clone() };
         // Times have a resolution of one second, so a quick second write may show only in the value that it owns.
         let is_explained = is_single_write && !writers.is_empty();
         if !is_explained {
             let written = differences.iter().filter(|difference| !is_servers_doing(after, difference));
-            for entry in written.filter_map(|difference| last_writer(before, after, &difference.path)) {
+            for entry in written.filter_map(|difference| last_writer(before, after, &moved_entries, &difference.path)) {
                 if !writers.iter().any(|writer| writer.is(entry)) {
                     writers.push(entry);
                 }
             }
         }
         writers.retain(|entry| !NAMES.synthetic.matches(&entry.manager));
-        Self { before, after, is_single_write, differences, writers }
+        let (changed_paths, is_hand_back, stored) = Default::default();
+        Self {
+            before,
+            after,
+            is_single_write,
+            differences,
+            writers,
+            moved_entries,
+            changed_paths,
+            is_hand_back,
+            stored,
+        }
+    }
+
+    /// The differences at, in or around `path`.
+    pub fn overlapping(&self, path: &Path) -> impl Iterator<Item = &Difference> + use<'_, 'a> {
+        let index = || self.differences.iter().map(|difference| &difference.path).zip(0..).collect();
+        self.changed_paths.get_or_init(index).overlapping(path).map(|index| &self.differences[*index])
+    }
+
+    /// Whether any part of the top-level field around `path` changed.
+    pub fn touches_field_of(&self, path: &Path) -> bool {
+        self.overlapping(&path.head()).next().is_some()
     }
 
     /// Whether the value at `path` changed.
@@ -46,7 +77,8 @@ impl<'a> Change<'a> {
 
     /// Whether this may be our own hand-back, which moves ownership without anyone having asked for a value.
     pub fn is_hand_back(&self) -> bool {
-        self.before.object.writers().any(|entry| entry.manager == MANAGER) || self.only_moves_claims()
+        let was_owed = || self.before.object.writers().any(|entry| entry.manager == MANAGER);
+        *self.is_hand_back.get_or_init(|| was_owed() || self.only_moves_claims())
     }
 
     /// A revert that only removes something leaves no entry of ours, but its hand-back still moves an editor's claims.
@@ -77,13 +109,13 @@ impl<'a> Change<'a> {
     pub fn claimant(&self, path: &Path) -> Option<&'a ManagedFieldsEntry> {
         // An atomic field goes to whoever changes any part of it, and some go to whoever updates the object at all.
         let is_carried_along = || {
-            let taken = self.after.kind.taken_by_any_update(&self.after.normalized["spec"]);
-            self.touches(&path.head()) || taken == Some(path.head())
+            self.touches_field_of(path)
+                || self.after.kind.taken_by_any_update(&self.after.normalized["spec"]) == Some(path.head())
         };
         if self.is_hand_back()
             || self.after.get(path).is_none()
             || (self.after.is_atomic(path) && is_carried_along())
-            || self.after.kind.is_renamed(path, &self.before.normalized, &self.after.normalized)
+            || self.after.normalized.has_renamed(path, &self.before.normalized)
         {
             return None;
         }
@@ -103,7 +135,8 @@ impl<'a> Change<'a> {
         // No apply removes what another manager owns too.
         let [owner] = self.before.owners(path)[..] else { return None };
         // The normalized object also has defaults that the server does not store, and nobody can own those.
-        let is_stored = self.after.kind.get(&self.after.object.document(), path).is_some();
+        let is_stored =
+            self.stored.get_or_init(|| Indexed::new(self.after.kind, self.after.object.document())).at(path).is_some();
         let is_likely = if is_stored {
             // An update owns the default that takes a removed value's place, so only an apply leaves it unowned.
             // What the server allocates or keeps has no owner after either.
@@ -129,7 +162,7 @@ impl<'a> Change<'a> {
     pub fn writer(&self, path: &Path) -> Option<&'a ManagedFieldsEntry> {
         match self.writers.as_slice() {
             [only] if self.is_single_write => Some(only),
-            several => last_writer(self.before, self.after, path).or_else(|| {
+            several => last_writer(self.before, self.after, &self.moved_entries, path).or_else(|| {
                 // A server-side apply that takes over from kubectl moves several entries at once.
                 several.iter().copied().find(|entry| self.is_single_write && entry.is_apply())
             }),
@@ -144,11 +177,17 @@ pub fn has_written(entry: &ManagedFieldsEntry, before: &Snapshot) -> bool {
 }
 
 /// The values of a renamed item keep their owner, who counts only if something shows that it has written.
-fn last_writer<'a>(before: &Snapshot, after: &'a Snapshot, path: &Path) -> Option<&'a ManagedFieldsEntry> {
+fn last_writer<'a>(
+    before: &Snapshot,
+    after: &'a Snapshot,
+    moved_entries: &[&ManagedFieldsEntry],
+    path: &Path,
+) -> Option<&'a ManagedFieldsEntry> {
     let (kind, owner) = (after.kind, after.last_writer(path));
     match kind.naming_field(path) {
-        Some(name) if kind.is_renamed(path, &before.normalized, &after.normalized) => {
-            let writing_owner = owner.filter(|owner| has_written(owner, before));
+        Some(name) if after.normalized.has_renamed(path, &before.normalized) => {
+            let writing_owner = owner
+                .filter(|owner| !owner.subresource.is_empty() || moved_entries.iter().any(|moved| moved.is(owner)));
             after.last_writer(&name).into_iter().chain(writing_owner).max_by_key(|entry| entry.time)
         }
         _ => owner,

@@ -1,7 +1,6 @@
 //! The one definition of "is this write a deploy?".
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::authors::{Authors, Claim};
@@ -9,7 +8,7 @@ use super::change::Change;
 use super::names::NAMES;
 use super::roles::{Roles, is_apply, is_export_applied};
 use crate::compare::Snapshot;
-use crate::kinds::Incidental;
+use crate::kinds::{Incidental, Indexed};
 use crate::model::{MANAGER, ManagedFieldsEntry, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,7 +99,7 @@ impl<'a> Classifier<'a> {
 
     /// The deploy whose server-side apply has the live value at `path`. This needs no history, so it holds whatever
     /// was seen or missed. `intended` is the normalized intent.
-    pub fn declarer(&self, path: &Path, intended: &Value) -> Option<&'a ManagedFieldsEntry> {
+    pub fn declarer(&self, path: &Path, intended: &Indexed) -> Option<&'a ManagedFieldsEntry> {
         let is_deploy = |entry: &&ManagedFieldsEntry| entry.is_apply() && self.kind_of(entry) == WriteKind::Deploy;
         self.live.object.writers().filter(is_deploy).find(|entry| owns_live_value(entry, self.live, path, intended))
     }
@@ -126,23 +125,24 @@ impl<'a> Classifier<'a> {
 }
 
 /// Whether the entry owns all of the live value at `path`, alone or with others.
-pub fn owns_live_value(entry: &ManagedFieldsEntry, live: &Snapshot, path: &Path, intended: &Value) -> bool {
+pub fn owns_live_value(entry: &ManagedFieldsEntry, live: &Snapshot, path: &Path, intended: &Indexed) -> bool {
     if live.kind.split_route(path, &entry.api_version).is_some_and(|route| !entry.owns(&route)) {
         return false;
     }
     // Taking an item's name away leaves it with its owner alone, under a path that the owner never declared.
     let has_lost_its_name = path.steps().len() == 3
         && live.kind.naming_field(path).is_some_and(|name| live.get(&name).is_none())
-        && live.kind.is_renamed(path, intended, &live.normalized);
+        && live.normalized.has_renamed(path, intended);
     // A default that the server chooses after it has recorded the owners may sit under an old claim.
-    let is_late_default = live.kind.is_kept_when_omitted(path)
-        && live.kind.incidental(path, &live.normalized["spec"]) == Some(Incidental::Implied);
+    let is_late_default = live.kind.is_kept_when_omitted(path) && live.incidental(path) == Some(Incidental::Implied);
     if (has_lost_its_name || is_late_default) && live.owners(path).len() == 1 {
         return false;
     }
     // What an atomic field lacks is part of its value.
-    let whole = if live.is_atomic(path) { path.head() } else { path.clone() };
-    let mut leaves = live.leaves(&whole);
+    if live.is_atomic(path) {
+        return live.get(&path.head()).is_some() && live.owners(&path.head()).iter().any(|owner| owner.is(entry));
+    }
+    let mut leaves = live.leaves(path);
     // An entry keeps an allocated value that the server has since dropped and allocated anew.
     leaves.retain(|leaf| !live.is_allocated(leaf));
     // An apply of a port that an editor added first leaves the port's defaults with the editor.

@@ -79,7 +79,9 @@ pub(super) fn is_export_applied(entry: &ManagedFieldsEntry, object: &Object) -> 
         |applied: Value| applied["metadata"]["uid"] == uid && applied["metadata"]["resourceVersion"].is_string();
     // The search spares nearly every object the parsing.
     NAMES.kubectl.client_side_apply.matches(&entry.manager)
-        && object.annotation(LAST_APPLIED).is_some_and(|text| text.contains(uid) && text.parse().is_ok_and(is_export))
+        && *object.is_applied_export.get_or_init(|| {
+            object.annotation(LAST_APPLIED).is_some_and(|text| text.contains(uid) && text.parse().is_ok_and(is_export))
+        })
 }
 
 /// Whether the entry comes from an apply, on the server's side or on kubectl's.

@@ -20,6 +20,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub struct Object {
     pub metadata: Metadata,
     pub spec: Value,
+    /// Remembers whether its last-applied annotation is an export of itself, which is asked for each field.
+    #[serde(skip)]
+    pub is_applied_export: OnceLock<bool>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! Compressed values. Parsed, an object takes some twenty kilobytes; packed, a few hundred bytes.
 
+mod shared;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,11 +9,16 @@ use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use self::shared::{SharedString, long_strings};
+
 /// Text that most objects repeat. Packed bytes never leave the process, so this can change freely.
 const DICTIONARY: &[u8] = include_bytes!("packed.dictionary");
 
 /// Enough for most objects, which saves growing the buffer five times.
 const USUAL_BYTES: usize = 4096;
+
+/// In a value that is longer, the long strings are worth sharing with other values.
+const LARGE_BYTES: usize = 8 << 10;
 
 /// A compressed, shared, immutable `T`. It serializes as the `T` that it holds.
 ///
@@ -22,30 +29,77 @@ pub struct Packed<T>(Storage<T>);
 #[derive(Clone)]
 enum Storage<T> {
     Compressed(Arc<[u8]>),
+    /// Without its long strings, each of which comes with its place in the rest.
+    Split(Arc<Split>),
     /// The bytes serve only to compare and hash.
     Verbatim(Arc<(Vec<u8>, T)>),
+}
+
+struct Split {
+    rest: Box<[u8]>,
+    strings: Vec<(usize, Arc<SharedString>)>,
+}
+
+impl Split {
+    fn new(json: &[u8]) -> Self {
+        let (mut rest, mut strings, mut copied) = (Vec::new(), Vec::new(), 0);
+        for range in long_strings(json) {
+            rest.extend_from_slice(&json[copied..range.start]);
+            copied = range.end;
+            strings.push((rest.len(), SharedString::new(&json[range])));
+        }
+        rest.extend_from_slice(&json[copied..]);
+        Self { rest: compress(&rest).as_slice().into(), strings }
+    }
+
+    fn json(&self) -> Vec<u8> {
+        let (rest, mut json, mut copied) = (decompress(&self.rest), Vec::new(), 0);
+        for (place, string) in &self.strings {
+            json.extend_from_slice(&rest[copied..*place]);
+            json.extend(string.text());
+            copied = *place;
+        }
+        json.extend_from_slice(&rest[copied..]);
+        json
+    }
+}
+
+fn compress(bytes: &[u8]) -> Vec<u8> {
+    compress_prepend_size_with_dict(bytes, DICTIONARY)
+}
+
+fn decompress(bytes: &[u8]) -> Vec<u8> {
+    decompress_size_prepended_with_dict(bytes, DICTIONARY).expect("`compress` made these bytes")
+}
+
+impl Packed<String> {
+    /// Shares the text with every large value that has it, whatever its own length.
+    pub fn shared(text: &str) -> Self {
+        Self(Storage::Split(Arc::new(Split::new(&to_json(&text)))))
+    }
 }
 
 impl<T: Serialize + DeserializeOwned + Clone> Packed<T> {
     pub fn new(value: &T) -> Self {
         let json = to_json(value);
-        let bytes = compress_prepend_size_with_dict(&json, DICTIONARY);
-        if is_ordinary(&json) || serde_json::from_slice(&json).is_ok_and(|read: T| to_json(&read) == json) {
-            Self(Storage::Compressed(bytes.into()))
+        let reads_back =
+            is_ordinary(&json) || serde_json::from_slice(&json).is_ok_and(|read: T| to_json(&read) == json);
+        Self(if !reads_back {
+            Storage::Verbatim(Arc::new((compress(&json), value.clone())))
+        } else if json.len() >= LARGE_BYTES {
+            Storage::Split(Arc::new(Split::new(&json)))
         } else {
-            Self(Storage::Verbatim(Arc::new((bytes, value.clone()))))
-        }
+            Storage::Compressed(compress(&json).into())
+        })
     }
 
     pub fn get(&self) -> T {
-        match &self.0 {
-            Storage::Compressed(bytes) => {
-                let json =
-                    decompress_size_prepended_with_dict(bytes, DICTIONARY).expect("`new` compressed these bytes");
-                serde_json::from_slice(&json).expect("`new` compresses only JSON that reads back")
-            }
-            Storage::Verbatim(kept) => kept.1.clone(),
-        }
+        let json = match &self.0 {
+            Storage::Compressed(bytes) => decompress(bytes),
+            Storage::Split(split) => split.json(),
+            Storage::Verbatim(kept) => return kept.1.clone(),
+        };
+        serde_json::from_slice(&json).expect("`new` compresses only JSON that reads back")
     }
 }
 
@@ -64,29 +118,31 @@ fn is_ordinary(json: &[u8]) -> bool {
 }
 
 impl<T> Packed<T> {
-    fn bytes(&self) -> &[u8] {
+    /// Equal for equal values.
+    fn content(&self) -> (&[u8], &[(usize, Arc<SharedString>)]) {
         match &self.0 {
-            Storage::Compressed(bytes) => bytes,
-            Storage::Verbatim(kept) => &kept.0,
+            Storage::Compressed(bytes) => (bytes, &[]),
+            Storage::Split(split) => (&split.rest, &split.strings),
+            Storage::Verbatim(kept) => (&kept.0, &[]),
         }
     }
 }
 
 impl<T> PartialEq for Packed<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.bytes() == other.bytes()
+        self.content() == other.content()
     }
 }
 
 impl<T> std::hash::Hash for Packed<T> {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.bytes().hash(state);
+        self.content().hash(state);
     }
 }
 
 impl<T> fmt::Debug for Packed<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Packed({} bytes)", self.bytes().len())
+        write!(f, "Packed({} bytes)", self.content().0.len())
     }
 }
 
@@ -120,10 +176,20 @@ mod tests {
     }
 
     #[test]
+    fn a_long_string_is_kept_once_for_all_large_values_that_have_it() {
+        let text = r#"a "quoted" \ text "#.repeat(1000);
+        let values = [json!({"a": text, "b": ["\\", text]}), json!([1, text])];
+        let (packed, alone) = (values.each_ref().map(Packed::new), Packed::shared(&text));
+        assert_eq!((packed.each_ref().map(Packed::get), alone.get()), (values, text));
+        let strings: Vec<_> = packed.iter().flat_map(|packed| packed.content().1).collect();
+        assert!(strings.len() == 3 && strings.iter().all(|(_, string)| Arc::ptr_eq(string, &alone.content().1[0].1)));
+    }
+
+    #[test]
     fn a_wide_value_is_compressed_like_any_other() {
         let wide = Value::from(vec![json!({"uid": "e308"}); 500]);
         let packed = Packed::new(&wide);
-        assert!(matches!(&packed.0, Storage::Compressed(bytes) if bytes.len() < 200), "{packed:?}");
+        assert!(!matches!(packed.0, Storage::Verbatim(_)) && packed.content().0.len() < 200, "{packed:?}");
         assert_eq!(packed.get(), wide);
     }
 }

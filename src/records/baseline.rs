@@ -1,5 +1,6 @@
 //! What a `Baseline` object holds, and its conversion to and from the stored format.
 
+use std::collections::HashSet;
 use std::error::Error;
 
 use jiff::Timestamp;
@@ -11,6 +12,7 @@ use super::v1;
 use crate::drift::{Basis, Deferral, DeferralReason, Delegation, Exceptions, Field, History, Tally, Wipe};
 use crate::intent::Baseline;
 use crate::managers::{Authors, Claim, Successor};
+use crate::model::large_values::{LargeValues, annotations_of};
 use crate::model::{Object, Packed, Path, Source, digest};
 use crate::revert::{Pause, PauseEnd, Reverts};
 
@@ -42,6 +44,8 @@ pub struct BaselineRecord {
     /// The [`Object::fingerprint`] of `seen`.
     pub fingerprint: u64,
     pub last_good: LastGood,
+    /// Set if the versions have digests in place of their large annotations.
+    pub large_values: Option<LargeValues>,
     pub baseline: Option<Baseline>,
     pub owner_generation: i64,
     pub owner_digest: Option<u32>,
@@ -72,11 +76,15 @@ impl BaselineRecord {
         let tally = |(path, Tally { seen, healed, heal_micros }): (Path, Tally)| {
             (path.to_string(), v1::Tally { seen, healed, heal_micros })
         };
+        let baseline = self.baseline.as_ref().map(baseline_to_v1);
+        let in_baseline: HashSet<_> = baseline.iter().flat_map(|baseline| annotations_of(&baseline.document)).collect();
+        let others = |values: &LargeValues| values.values().filter(|text| !in_baseline.contains(&**text)).collect();
         v1::BaselineSpec {
+            large_values: self.large_values.as_ref().map(others),
             seen: raw(&self.seen),
             in_sync: matches!(self.last_good, LastGood::Seen),
             good: if let LastGood::Earlier(good) = &self.last_good { Some(raw(good)) } else { None },
-            baseline: self.baseline.as_ref().map(baseline_to_v1),
+            baseline,
             owner_generation: self.owner_generation,
             owner_digest: self.owner_digest,
             successor: self.exceptions.successor.clone().map(successor_to_v1),
@@ -128,7 +136,14 @@ impl BaselineRecord {
         for (path, v1::Tally { seen, healed, heal_micros }) in spec.history {
             activity.history.0.insert(path.parse()?, Tally { seen, healed, heal_micros });
         }
+        let large_values = spec.large_values.map(|texts| {
+            let in_baseline = spec.baseline.iter().flat_map(|baseline| annotations_of(&baseline.document));
+            let mut values = LargeValues::default();
+            in_baseline.chain(texts.iter().map(String::as_str)).for_each(|text| _ = values.add(text));
+            values
+        });
         Ok(Self {
+            large_values,
             fingerprint: seen.fingerprint(),
             seen: Packed::new(&seen),
             baseline: spec.baseline.map(baseline_from_v1).transpose()?,

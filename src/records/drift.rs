@@ -30,6 +30,9 @@ const EVIDENCE: [(Evidence, &str); 16] = [
     (Evidence::None(Doubt::NamespaceDeleted), "namespace-deleted"),
 ];
 
+/// More could make a record too large for etcd. The rest are found again after a restart.
+const MAX_FIELDS: usize = 2000;
+
 /// The announced part of a drift, in the stored format.
 pub struct DriftRecord(pub(super) v1::DriftSpec);
 
@@ -40,7 +43,7 @@ impl DriftRecord {
         Some(Self(v1::DriftSpec {
             id: drift.id.as_ref().map(|id| id.0.clone()).unwrap_or_default(),
             owner_kind: drift.owner_kind.clone(),
-            fields: drift.announced().cloned().map(field_to_v1).collect(),
+            fields: drift.announced().take(MAX_FIELDS).cloned().map(field_to_v1).collect(),
             hold: drift.hold.map(|hold| hold.word().to_owned()),
             hint: drift.hint.clone(),
             preexisting: drift.preexisting,

@@ -63,6 +63,10 @@ pub struct BaselineSpec {
     pub wipe: Option<Wipe>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lapsed_pause: Option<Pause>,
+    /// Present if `seen` and `good` have digests in place of large annotations. It holds those of their values that are
+    /// needed and that `baseline` lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub large_values: Option<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! Decides which drifted fields are restored together, and when.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 
 use super::holds::{Guards, Initiative};
@@ -34,11 +36,12 @@ impl Decision {
         }
 
         let object_hold = guards.object_hold();
-        let field_holds: Vec<_> =
-            candidates.iter().filter_map(|field| Some((&field.finding, guards.field_hold(&field.finding)?))).collect();
-        for field in candidates {
-            let holds = field_holds.iter().filter(|(held, _)| depends_on(guards.key.kind, &field.finding, held));
-            match object_hold.or_else(|| holds.map(|(_, hold)| *hold).min()) {
+        let own_holds: Vec<_> = candidates.iter().map(|field| guards.field_hold(&field.finding)).collect();
+        let shared = SharedHolds::of(
+            candidates.iter().zip(&own_holds).filter_map(|(field, hold)| Some((&field.finding, (*hold)?))),
+        );
+        for (field, own) in candidates.into_iter().zip(own_holds) {
+            match object_hold.or_else(|| shared.on(guards.key.kind, &field.finding).chain(own).min()) {
                 Some(hold) => decision.held.push((field.finding.path.clone(), hold)),
                 None => decision.fields.push(field.clone()),
             }
@@ -72,12 +75,34 @@ impl Decision {
     }
 }
 
-/// Whether `finding` must not be reverted without `other`.
-fn depends_on(kind: Kind, finding: &Finding, other: &Finding) -> bool {
-    // Half of a renamed port, or of a rewritten selector, is a state that nobody ever asked for.
-    let is_same_field = finding.path.spec_field().is_some() && finding.path.head() == other.path.head();
-    let is_declared = other.expected.value().is_some() || (!other.expected.is_known() && other.actual.is_none());
-    let is_safeguard =
-        is_declared && kind.safeguards(&finding.path, finding.expected.value()).contains(&other.path.head());
-    finding.path == other.path || (is_same_field && !other.report_only) || is_safeguard
+/// The holds that stop other findings too, each the weightiest in its top-level field.
+#[derive(Default)]
+struct SharedHolds {
+    /// Half of a renamed port, or of a rewritten selector, is a state that nobody ever asked for.
+    on_same_field: HashMap<Path, Hold>,
+    /// Those on declared values, which may be what makes another field safe.
+    on_declared: HashMap<Path, Hold>,
+}
+
+impl SharedHolds {
+    fn of<'a>(held: impl Iterator<Item = (&'a Finding, Hold)>) -> Self {
+        let mut shared = Self::default();
+        for (Finding { path, expected, actual, report_only, .. }, hold) in held {
+            let add = |holds: &mut HashMap<Path, Hold>| {
+                holds.entry(path.head()).and_modify(|other| *other = hold.min(*other)).or_insert(hold);
+            };
+            if path.spec_field().is_some() && !report_only {
+                add(&mut shared.on_same_field);
+            }
+            if expected.value().is_some() || (!expected.is_known() && actual.is_none()) {
+                add(&mut shared.on_declared);
+            }
+        }
+        shared
+    }
+
+    fn on(&self, kind: Kind, Finding { path, expected, .. }: &Finding) -> impl Iterator<Item = Hold> {
+        let safeguards = kind.safeguards(path, expected.value()).into_iter();
+        safeguards.filter_map(|field| self.on_declared.get(&field)).chain(self.on_same_field.get(&path.head())).copied()
+    }
 }

@@ -16,7 +16,7 @@ pub use owners::PreviousOwners;
 
 use crate::compare::Snapshot;
 use crate::model::{MANAGER, ManagedFieldsEntry, Object, Path};
-use fields::Route;
+use fields::{Route, Values};
 use owners::{is_current, others};
 
 pub fn is_owed(object: &Object) -> bool {
@@ -31,6 +31,7 @@ fn our_routes(live: &Snapshot) -> Vec<Route> {
 /// The merge patch that rewrites `managedFields` on exactly the version `live`; `None` if they are in order.
 pub fn patch(live: &Snapshot, previous_owners: &PreviousOwners) -> Option<Value> {
     let stored = [json!(live.object), json!(previous_owners.earlier.as_ref().map(|earlier| &earlier.object))];
+    let stored = stored.each_ref().map(Values::of);
     let is_updater =
         |entry: &ManagedFieldsEntry| !entry.is_apply() && entry.subresource.is_empty() && is_current(entry, live);
 
@@ -72,10 +73,10 @@ fn encode((entry, routes): &(&ManagedFieldsEntry, Vec<Route>)) -> Value {
 }
 
 /// An updater keeps its claim on fields that the server has since dropped, and that claim conflicts too.
-fn is_leftover(route: &Route, live: &Snapshot, stored: &Value) -> bool {
+fn is_leftover(route: &Route, live: &Snapshot, stored: &Values<'_>) -> bool {
     // The claim on a field that a feature gate drops is all that tells it from one that somebody removed.
     let is_gated = live.kind.gated_fields().iter().any(|gated| fields::path(route) == Some(Path::of(gated.fields)));
-    route.first().is_some_and(|step| step == "f:spec") && fields::value(stored, route).is_none() && !is_gated
+    route.first().is_some_and(|step| step == "f:spec") && stored.get(route).is_none() && !is_gated
 }
 
 /// A write in the name of the manager that is to get a field which no update of ours can give away.
@@ -93,7 +94,7 @@ impl Transfer {
         let (kind, spec) = (live.kind, &live.normalized["spec"]);
         let path = kind.taken_by_any_update(spec)?;
         let mut routes = our_routes(live);
-        if routes != [kind.route(&path, spec)] {
+        if routes != [live.normalized.route(&path)] {
             return None;
         }
         let Some(heir) = previous_owners.heir_of_taken(live, &path) else {

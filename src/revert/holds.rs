@@ -1,14 +1,13 @@
 //! Raises every hold. `docs/reverting.md` gives the reason for each.
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::fight::Reverts;
 use crate::config;
 use crate::drift::{Cause, Finding};
 use crate::intent::helm::{ReleaseId, RevisionStatus};
-use crate::intent::{Baseline, Resolved};
-use crate::kinds::Key;
+use crate::intent::{BaselineValues, Resolved};
+use crate::kinds::{Indexed, Key};
 use crate::managers::{self, Classifier, WriteKind};
 use crate::model::{Hold, Object, OwnerVersion, Source};
 
@@ -29,8 +28,8 @@ pub struct Guards<'a> {
     pub is_missing: bool,
     pub resolved: &'a Resolved,
     /// The normalized intent.
-    pub intended: &'a Value,
-    pub baseline: Option<&'a Baseline>,
+    pub intended: &'a Indexed,
+    pub baseline: Option<BaselineValues<'a>>,
     pub classifier: Classifier<'a>,
     /// The object that its controller reference, or else its first owner reference, names; `None` if that is absent or cannot be read.
     pub controller: Option<&'a OwnerVersion>,
@@ -125,11 +124,7 @@ impl Guards<'_> {
 
     /// Whether the author's last write has the expected value too.
     fn is_in_baseline(&self, Finding { path, expected, .. }: &Finding) -> bool {
-        let kind = self.key.kind;
-        self.baseline.is_some_and(|baseline| {
-            !baseline.unknown().iter().any(|unknown| unknown.overlaps(path))
-                && kind.same(path, kind.get(&kind.normalize(baseline.document()), path), expected.value())
-        })
+        self.baseline.as_ref().and_then(|baseline| baseline.has(path, expected.value())) == Some(true)
     }
 
     /// The hold on drift that began at `drifted` and continues a fight, and when that hold ends.

@@ -6,6 +6,7 @@ use crate::compare::Snapshot;
 use crate::drift::Finding;
 use crate::kinds::Restoration;
 use crate::model::Metadata;
+use crate::model::large_values::is_digest;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {
@@ -36,6 +37,7 @@ impl Plan {
     pub fn patch(live: &Snapshot, intent: &Value, remembered: Remembered<'_>, findings: &[&Finding]) -> Self {
         let body = |remembered: Remembered<'_>| {
             let mut patch = merge_patch(&live.normalized, &restored(live, intent, remembered, findings));
+            drop_digests(&mut patch);
             patch["metadata"]["resourceVersion"] = live.object.metadata.resource_version.as_str().into();
             patch
         };
@@ -47,6 +49,7 @@ impl Plan {
     /// Creates the object as `last` was, without the drift that it had then.
     pub fn recreate(last: &Snapshot, intent: &Value, remembered: Remembered<'_>, findings: &[&Finding]) -> Self {
         let mut object = restored(last, intent, remembered, findings);
+        drop_digests(&mut object);
         // Finalizers stay out: the controller that removes one adds it again, if it is still there.
         let Metadata { name, namespace, owner_references, .. } = &last.object.metadata;
         let identity = json!({
@@ -96,13 +99,18 @@ impl Plan {
 
 fn restored(live: &Snapshot, intent: &Value, remembered: Remembered<'_>, findings: &[&Finding]) -> Value {
     let Remembered { good, before_wipe } = remembered;
-    let mut target = live.normalized.clone();
-    for finding in findings {
-        live.kind.set(&mut target, &finding.path, finding.expected.value().cloned());
-    }
+    let mut target = live.normalized.value().clone();
+    live.kind.set_all(&mut target, findings.iter().map(|finding| (&finding.path, finding.expected.value().cloned())));
     let from = Restoration { live: &live.normalized["spec"], intent: &intent["spec"], good, before_wipe };
     live.kind.repair(&mut target["spec"], &from);
     target
+}
+
+/// A digest stands for a value that was not kept, and must never be written in its place.
+fn drop_digests(body: &mut Value) {
+    if let Some(Value::Object(annotations)) = body.pointer_mut("/metadata/annotations") {
+        annotations.retain(|_, value| !value.as_str().is_some_and(is_digest));
+    }
 }
 
 /// The RFC 7386 patch that turns the object `from` into the object `to`.

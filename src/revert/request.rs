@@ -12,7 +12,7 @@ use crate::drift::{DriftId, Field, Finding};
 use crate::intent::helm::ReleaseState;
 use crate::kinds::Key;
 use crate::managers;
-use crate::model::{MANAGER, Object, OwnerVersion, Path, Reference};
+use crate::model::{MANAGER, Object, OwnerVersion, Path, PathMap, Reference};
 
 /// Something that a revert rests on, to be read afresh before it because watches have no order among themselves.
 #[derive(Clone, Debug)]
@@ -90,10 +90,10 @@ impl RevertRequest {
         let declared = Declared { document: &self.intent, normalized: &kind.normalize(self.intent.clone()) };
         let result = Snapshot::new(kind, result.clone());
         let left = compare::drift(&declared, &result, &self.watched);
+        let left = PathMap::of(left.iter().map(|difference| &difference.path));
         // An undeclared value that admission has put straight back has no owner, and so is not among the differences.
         let is_left = |Finding { path, actual, .. }: &&Finding| {
-            left.iter().any(|difference| difference.path.overlaps(path))
-                || (!path.is_missing() && kind.same(path, result.get(path), actual.as_ref()))
+            left.overlaps(path) || (!path.is_missing() && kind.same(path, result.get(path), actual.as_ref()))
         };
         self.fields.iter().map(|field| &field.finding).filter(is_left).map(|finding| finding.path.clone()).collect()
     }

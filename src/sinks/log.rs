@@ -40,7 +40,7 @@ pub fn init(format: LogFormat) -> std::io::Result<Log> {
 pub fn write(entry: &Entry) {
     let Entry { subject, fact, findings, drift_id, .. } = entry;
     let names = wording::names(fact);
-    let paths = findings.iter().map(|finding| finding.path.to_string()).reduce(|all, path| format!("{all},{path}"));
+    let paths = findings.iter().map(|finding| finding.path.to_string()).reduce(|all, path| all + "," + &path);
     let actor =
         findings.iter().find(|finding| finding.write.writer.is_some()).or(findings.first()).map(Finding::actor_name);
     let (resolution, seconds) = match fact {

@@ -15,6 +15,7 @@ mod flood;
 mod half_written;
 mod handback;
 mod holds;
+mod large_objects;
 mod leadership;
 mod legitimate;
 mod neighbours;

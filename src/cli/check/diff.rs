@@ -16,9 +16,9 @@ pub fn print(survey: &Survey, key: &Key, out: &mut Output) -> Result<()> {
     let judgement = survey.explain(key)?;
     let (Some(inspection), Some(intent)) = (survey.query().inspection(key), judgement.intent()) else { return Ok(()) };
     let (intended, live) = if inspection.status == Status::Missing {
-        (yaml(judgement.comparison.intended.clone())?, String::new())
+        (yaml(judgement.comparison.intended.value().clone())?, String::new())
     } else {
-        (yaml(judgement.without(&inspection.findings))?, yaml(judgement.live.normalized.clone())?)
+        (yaml(judgement.without(&inspection.findings))?, yaml(judgement.live.normalized.value().clone())?)
     };
     let actors: std::collections::BTreeSet<_> =
         inspection.findings.iter().map(|finding| finding.actor_name()).collect();

@@ -7,9 +7,16 @@ use crate::compare::{self, Snapshot};
 use crate::drift::evidence::{Doubt, Evidence};
 use crate::drift::exceptions::DeferralReason;
 use crate::drift::finding::Finding;
-use crate::intent::Baseline;
-use crate::managers::{Change, WriteKind, owns_live_value};
-use crate::model::{Difference, ManagedFieldsEntry, Path, Source};
+use crate::intent::BaselineValues;
+use crate::managers::{WriteKind, owns_live_value};
+use crate::model::{Difference, ManagedFieldsEntry, Path, PathMap, Source};
+
+#[derive(Clone, Copy)]
+pub(super) enum Version {
+    /// The one before the change that is being judged.
+    Previous,
+    LastGood,
+}
 
 impl Attribution<'_> {
     pub(super) fn lasting_evidence(
@@ -22,41 +29,47 @@ impl Attribution<'_> {
         previous.evidence.lasting(is_same_intent, is_authors_value)
     }
 
-    pub(super) fn observed_evidence(&self, difference: &Difference, change: &Change<'_>) -> Evidence {
+    pub(super) fn observed_evidence(&self, difference: &Difference) -> Evidence {
         let path = &difference.path;
-        if let Some(open) = self.open.field(path).map(|field| &field.finding) {
+        if let Some(open) = self.index.open.get(path).map(|field| &field.finding) {
             return self.lasting_evidence(open, difference).overwritten(self.kind_of(&open.write));
         }
-        if self.exceptions.defers(path, DeferralReason::DeployedPast) {
+        if self.index.defers(path, DeferralReason::DeployedPast) {
             return Evidence::None(Doubt::ReplacedDeploy);
         }
-        if self.exceptions.defers(path, DeferralReason::UntracedRemoval) {
+        if self.index.defers(path, DeferralReason::UntracedRemoval) {
             return Evidence::None(Doubt::UnseenWrite);
         }
         if self.previous(path).is_some() {
             return Evidence::None(Doubt::ReplacedIgnored);
         }
-        let overlapping = self.open.findings().filter(|other| other.path.overlaps(path));
+        let overlapping = self.index.open.overlapping(path).map(|field| &field.finding);
         Evidence::of_write(
-            self.had_expected(change.before, path),
-            self.last_good.map(|good| self.had_expected(good, path)),
+            self.had_expected(Version::Previous, path) == Some(true),
+            self.had_expected(Version::LastGood, path),
             overlapping.map(|other| other.evidence.overwritten(self.kind_of(&other.write))),
         )
     }
 
-    /// Whether a version had the expected value at `path`, apart from what the server allocated.
-    pub(super) fn had_expected(&self, version: &Snapshot, path: &Path) -> bool {
-        if self.has(self.intended, path, version.get(path)) {
-            return true;
-        }
+    /// Whether a version had the expected value at `path`, apart from what the server allocated. `None` if there is no
+    /// such version.
+    pub(super) fn had_expected(&self, which: Version, path: &Path) -> Option<bool> {
+        let version = match which {
+            Version::Previous => self.change?.0.before,
+            Version::LastGood => self.last_good?,
+        };
         let (intended, stored) = (&self.intended["spec"], &version.normalized["spec"]);
-        let is_allocated = |difference: &Difference| {
+        let is_allocated = |difference: &&Difference| {
             difference.actual.is_some()
                 && version.is_allocated(&difference.path)
                 && version.kind.is_side_effect(difference, intended, stored)
         };
-        let differences = compare::differences(version.kind, self.intended, &version.normalized);
-        differences.iter().filter(|difference| difference.path.overlaps(path)).all(is_allocated)
+        let unexpected = || {
+            let differences = compare::differences(version.kind, self.intended, &version.normalized);
+            PathMap::of(differences.iter().filter(|it| !is_allocated(it)).map(|difference| &difference.path))
+        };
+        let is_same = self.intended.has(path, version.get(path));
+        Some(is_same || !self.index.unexpected[which as usize].get_or_init(unexpected).overlaps(path))
     }
 
     /// Whether, among writes that were missed, an edit may have replaced a new value of an author or a delegate.
@@ -67,9 +80,18 @@ impl Attribution<'_> {
             return false;
         }
         // An operator whose owner has not changed is taken to have written no more than what shows.
+        let visible_writers = || {
+            let writers: Vec<_> = change.differences.iter().filter_map(|other| change.writer(&other.path)).collect();
+            (0..change.writers.len()).filter(|index| writers.iter().any(|it| it.is(change.writers[*index]))).collect()
+        };
         let is_explained = |entry: &ManagedFieldsEntry| {
-            let shows = |other: &Difference| change.writer(&other.path).is_some_and(|writer| writer.is(entry));
-            self.is_owner_unchanged && change.differences.iter().any(shows)
+            self.is_owner_unchanged
+                && self
+                    .index
+                    .visible_writers
+                    .get_or_init(visible_writers)
+                    .iter()
+                    .any(|it| change.writers[*it].is(entry))
         };
         change.timed_writers().any(|entry| {
             if entry.is(last) {
@@ -108,14 +130,13 @@ impl Attribution<'_> {
     /// value hides that, since it keeps the object in sync with the manifest.
     pub(super) fn has_applier_moved_on(&self, difference: &Difference, source: Source) -> bool {
         let Difference { path, expected, .. } = difference;
-        let is_left_out = |baseline: &Baseline| {
-            baseline.authors().sole_applier(self.live, self.classifier.roles).is_some()
-                && self.live.kind.get(&baseline.document(), path).is_none()
+        let is_left_out = |values: &BaselineValues<'_>| {
+            values.baseline.authors().sole_applier(self.live, self.classifier.roles).is_some() && !values.declares(path)
         };
         // A baseline also lacks an allocated value that `managedFields` do not show as the author's.
         source == Source::Manifest
             && !self.live.is_allocated(path)
-            && self.baseline.is_some_and(is_left_out)
+            && self.baseline.as_ref().is_some_and(is_left_out)
             && self.is_authors_value(path, expected.as_ref()) == Some(false)
             && !self.is_known_as_deployed(difference, source)
             && !self.is_delegated(path)
@@ -127,7 +148,7 @@ impl Attribution<'_> {
         let has_owned_it = |good: &Snapshot| {
             let earlier = good.object.writers().find(|entry| entry.is(applier));
             expected.is_some()
-                && self.had_expected(good, path)
+                && self.had_expected(Version::LastGood, path) == Some(true)
                 && earlier.is_some_and(|entry| owns_live_value(entry, good, path, self.intended))
         };
         self.last_good.is_some_and(has_owned_it) || self.is_authors_value(path, expected.as_ref()) == Some(false)
@@ -135,16 +156,13 @@ impl Attribution<'_> {
 
     /// Whether the author's last write has `value` at `path`; `None` if that is not known.
     fn is_authors_value(&self, path: &Path, value: Option<&Value>) -> Option<bool> {
-        let baseline = self.baseline.filter(|it| !it.unknown().iter().any(|unknown| unknown.overlaps(path)))?;
-        Some(self.has(&self.live.kind.normalize(baseline.document()), path, value))
+        self.baseline.as_ref()?.has(path, value)
     }
 
     /// Whether something that changes with each deploy has the expected value.
     fn is_known_as_deployed(&self, Difference { path, expected, .. }: &Difference, source: Source) -> bool {
-        let is_released =
-            |document: &Value| self.has(&self.live.kind.normalize(document.clone()), path, expected.as_ref());
         !matches!(source, Source::Manifest | Source::Baseline)
-            || self.overridden_release.is_some_and(is_released)
+            || self.is_released(path, expected.as_ref())
             || self.was_applied(path, expected.as_ref()) == Some(true)
     }
 }

@@ -8,7 +8,7 @@ use super::patch;
 use crate::compare::Snapshot;
 use crate::intent::Intent;
 use crate::kinds::{Kind, Node};
-use crate::model::{Path, Source, Step};
+use crate::model::{Path, PathMap, Source, Step};
 
 pub struct Rendered {
     pub(super) origin: String,
@@ -101,7 +101,8 @@ impl Rendered {
             kind.set(&mut document, part, kind.get(&rest.document, part).cloned());
         }
         let mut still_unknown = rest.unknown;
-        still_unknown.retain(|foreign| !covered.iter().any(|path| path.contains(foreign)));
+        let covered = PathMap::of(&covered);
+        still_unknown.retain(|foreign| !covered.covers(foreign));
         let layers = Some((covered, rest.source));
         Intent { must_exist, unknown: still_unknown, layers, ..Intent::new(Source::Profile, origin, document) }
     }

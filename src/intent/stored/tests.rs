@@ -56,7 +56,7 @@ fn nulls_are_found_in_every_map() {
     };
     let live = version(HPA, &object("{a: '', c: ''}"));
     let intent = adjusted(&object("{a: null, b: null, c: null, d: null}"), &live, None, None);
-    assert_eq!(HPA.normalize(intent.document), live.normalized);
+    assert_eq!(HPA.normalize(intent.document), *live.normalized);
 }
 
 #[test]

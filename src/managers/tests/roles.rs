@@ -118,8 +118,9 @@ fn a_deployer_declares_a_live_value_only_if_its_apply_owns_all_of_it() {
         };
         let entries = [entry("helm", operation, helms), entry("kubectl-edit", "Update", editors)].join(",");
         let live = version(SERVICE, &format!("metadata: {{managedFields: [{entries}]}}\nspec: {spec}"));
-        let declarer =
-            classifier(&live, &roles(false), None).declarer(&path(field), &serde_json::Value::Null).is_some();
+        let declarer = classifier(&live, &roles(false), None)
+            .declarer(&path(field), &live.kind.normalized(serde_json::Value::Null))
+            .is_some();
         assert_eq!(declarer, is_declared, "{field} under {entries}");
     }
 }

@@ -3,6 +3,9 @@
 //! A *route* is the keys down to one owned member: `f:name` for a field, `k:{...}` or `v:...` for a list item, and `.`
 //! for a map or an item itself, apart from what is in it.
 
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value, json};
 
 use crate::model::Path;
@@ -49,22 +52,45 @@ pub fn path(route: &[String]) -> Option<Path> {
     Some(Path::of(&names?))
 }
 
-/// The value at `route` in a whole object.
-pub fn value<'a>(object: &'a Value, route: &[String]) -> Option<&'a Value> {
-    route.iter().try_fold(object, |value, step| match step.strip_prefix("f:") {
-        Some(name) => value.get(name),
-        None if step == "." => Some(value),
-        None => item(value, step),
-    })
+/// A list's items, by the values of the fields that a step names.
+type Items<'a> = HashMap<Vec<Option<&'a Value>>, &'a Value>;
+
+/// Finds the values at many routes in one whole object, and searches each list once.
+pub struct Values<'a> {
+    object: &'a Value,
+    /// By the route of the list and the names of those fields. There are none for a list of scalars.
+    lists: RefCell<HashMap<(Route, Vec<String>), Items<'a>>>,
 }
 
-fn item<'a>(list: &'a Value, step: &str) -> Option<&'a Value> {
-    let (prefix, identity) = step.split_once(':')?;
-    let identity: Value = serde_json::from_str(identity).ok()?;
-    list.as_array()?.iter().find(|item| match (prefix, identity.as_object()) {
-        ("k", Some(keys)) => keys.iter().all(|(name, key)| item.get(name) == Some(key)),
-        _ => **item == identity,
-    })
+impl<'a> Values<'a> {
+    pub fn of(object: &'a Value) -> Self {
+        Self { object, lists: RefCell::default() }
+    }
+
+    pub fn get(&self, route: &[String]) -> Option<&'a Value> {
+        route.iter().enumerate().try_fold(self.object, |value, (depth, step)| match step.strip_prefix("f:") {
+            Some(name) => value.get(name),
+            None if step == "." => Some(value),
+            None => self.item(&route[..depth], value, step),
+        })
+    }
+
+    fn item(&self, route: &[String], list: &'a Value, step: &str) -> Option<&'a Value> {
+        let (prefix, identity) = step.split_once(':')?;
+        let identity: Value = serde_json::from_str(identity).ok()?;
+        let names = identity.as_object().filter(|_| prefix == "k").into_iter().flat_map(Map::keys);
+        let names: Vec<_> = names.cloned().collect();
+        let mut lists = self.lists.borrow_mut();
+        let items = lists.entry((route.to_vec(), names.clone())).or_insert_with(|| {
+            list.as_array().into_iter().flatten().rev().map(|item| (key(item, &names), item)).collect()
+        });
+        let items: &HashMap<Vec<Option<&Value>>, &'a Value> = items;
+        items.get(&key(&identity, &names)).copied()
+    }
+}
+
+fn key<'a>(item: &'a Value, names: &[String]) -> Vec<Option<&'a Value>> {
+    if names.is_empty() { vec![Some(item)] } else { names.iter().map(|name| item.get(name)).collect() }
 }
 
 /// The part of `value` that, when applied, gives its manager exactly `fields`. List items are taken whole.
@@ -78,7 +104,8 @@ pub fn extract(value: &Value, fields: &Value) -> Value {
             owned.map(|(name, below)| (name, extract(member(name), below))).collect()
         }
         Value::Array(items) if !is_leaf(fields) => {
-            let owned: Vec<_> = steps.filter_map(|(step, _)| item(value, step)).collect();
+            let values = Values::of(value);
+            let owned: HashSet<_> = steps.filter_map(|(step, _)| values.item(&[], value, step)).collect();
             items.iter().filter(|item| owned.contains(item)).cloned().collect()
         }
         whole => whole.clone(),

@@ -1,8 +1,10 @@
 //! Says who gets each field that a revert has left with us.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::fields::{self, Route};
+use super::fields::{self, Route, Values};
 use crate::compare::Snapshot;
 use crate::managers;
 use crate::model::{MANAGER, ManagedFieldsEntry, Path};
@@ -19,8 +21,8 @@ pub struct PreviousOwners {
     pub editors: Vec<String>,
     /// The normalized intent.
     pub intended: Value,
-    /// The fields that the revert leaves different from the intent.
-    pub left: Vec<Path>,
+    /// The routes of the fields that the revert leaves different from the intent.
+    pub left: BTreeSet<Route>,
 }
 
 impl PreviousOwners {
@@ -30,7 +32,7 @@ impl PreviousOwners {
         let spec = &live.normalized["spec"];
         let in_its_version = |entry: &'a ManagedFieldsEntry| match &path {
             Some(path) if !is_current(entry, live) => {
-                let routes = live.kind.managed_field_routes(path, spec, &entry.api_version).into_iter();
+                let routes = live.normalized.routes(path, &entry.api_version).into_iter();
                 routes.filter(|route| fields::has(entry.fields(), route)).map(|route| (entry, route)).collect()
             }
             _ => vec![(entry, route.clone())],
@@ -93,12 +95,12 @@ impl PreviousOwners {
         entry: &ManagedFieldsEntry,
         route: &Route,
         live: &Snapshot,
-        stored: &[Value; 2],
+        stored: &[Values<'_>; 2],
     ) -> bool {
         let Some(earlier) = self.earlier.as_ref().filter(|earlier| others(earlier).next().is_some()) else {
             return false;
         };
-        let [now, then] = stored.each_ref().map(|object| fields::value(object, route));
+        let [now, then] = stored.each_ref().map(|object| object.get(route));
         let is_as_it_was = match fields::path(route) {
             Some(path) => live.kind.same(&path, now, then),
             None if route.last().is_some_and(|step| step == ".") => now.is_some() && then.is_some(),
@@ -106,11 +108,8 @@ impl PreviousOwners {
         };
         let owned_it = others(earlier).any(|other| other.is(entry) && fields::has(other.fields(), route));
         // What was in sync then may be drift or a delegate's value now, and would become the author's.
-        let is_left = |path: &Path| {
-            let start = live.kind.route(path, &live.normalized["spec"]);
-            !start.is_empty() && route.starts_with(&start)
-        };
-        is_as_it_was && !owned_it && !self.left.iter().any(is_left) && !self.authors.contains(&entry.manager)
+        let is_left = (1..=route.len()).any(|length| self.left.contains(&route[..length]));
+        is_as_it_was && !owned_it && !is_left && !self.authors.contains(&entry.manager)
     }
 
     /// The author, and else whoever applied last.

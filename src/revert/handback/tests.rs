@@ -85,7 +85,10 @@ fn a_value_that_is_as_it_was_but_no_longer_intended_stays_with_its_writer() {
     let earlier = after(object(SERVICE, spec, "helm Apply type ports/k:80/targetPort"));
     assert_owners(
         &object(SERVICE, spec, "edit Update ports/k:80/targetPort; driftwarden Update type"),
-        &PreviousOwners { left: vec![crate::fixtures::path("spec.ports[a].targetPort")], ..earlier },
+        &PreviousOwners {
+            left: [["f:spec", "f:ports", r#"k:{"port":80,"protocol":"TCP"}"#, "f:targetPort"].map(String::from).into()].into(),
+            ..earlier
+        },
         "edit Update ports/k:80/targetPort; helm Apply type",
     );
 }
@@ -140,12 +143,12 @@ fn metrics_that_every_update_takes_are_applied_only_for_a_manager_that_declared_
         ("400Mi", "helm Apply metrics", "", ("helm", false)),
     ] {
         let previous_owners = PreviousOwners {
-            left: Vec::new(),
+            left: [].into(),
             earlier: Some(object(HPA, &memory("200Mi"), earlier)),
             judged: Some(object(HPA, &memory(amount), judged)),
             authors: Vec::new(),
             editors: Vec::new(),
-            intended: object(HPA, &memory("204800Ki"), "").normalized,
+            intended: object(HPA, &memory("204800Ki"), "").normalized.value().clone(),
         };
         let live = object(HPA, &memory(amount), "helm Apply scaleTargetRef; driftwarden Update metrics");
         let Transfer { manager, configuration } = Transfer::of(&live, &previous_owners).unwrap();

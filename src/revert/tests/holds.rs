@@ -72,7 +72,7 @@ impl Scene {
             object: &live.object,
             is_missing: self.findings.iter().any(Finding::is_missing_object),
             resolved: &self.resolved,
-            intended: &serde_json::Value::Null,
+            intended: &crate::kinds::Indexed::new(SERVICE, serde_json::Value::Null),
             baseline: None,
             classifier: Classifier { roles: &config.roles(), authors: None, operators: &[], live },
             controller: self.controller.as_ref(),

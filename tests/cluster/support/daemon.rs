@@ -23,6 +23,7 @@ const TEST_CONFIG: &str = "revert.delay = '100ms'";
 pub struct DaemonBuilder {
     /// Keeps a private control plane alive for as long as its daemons.
     _cluster: Cluster,
+    binary: PathBuf,
     kubeconfig: Kubeconfig,
     config: Option<Value>,
     args: Vec<OsString>,
@@ -31,8 +32,15 @@ pub struct DaemonBuilder {
 
 impl DaemonBuilder {
     pub(super) fn new(cluster: Cluster) -> Self {
-        Self { kubeconfig: cluster.admin(), _cluster: cluster, config: None, args: Vec::new(), env: Vec::new() }
-            .config(TEST_CONFIG)
+        Self {
+            binary: env!("CARGO_BIN_EXE_driftwarden").into(),
+            kubeconfig: cluster.admin(),
+            _cluster: cluster,
+            config: None,
+            args: Vec::new(),
+            env: Vec::new(),
+        }
+        .config(TEST_CONFIG)
     }
 
     /// Merges TOML, key by key, over the config so far.
@@ -46,6 +54,11 @@ impl DaemonBuilder {
     pub fn without_config(mut self) -> Self {
         self.config = None;
         self
+    }
+
+    #[allow(dead_code, reason = "the benchmark measures other builds")]
+    pub fn binary(self, binary: &Path) -> Self {
+        Self { binary: binary.to_owned(), ..self }
     }
 
     /// Adds `-f PATH`.
@@ -100,7 +113,7 @@ impl DaemonBuilder {
     }
 
     fn launch_logging_to(&self, log: Stdio, folder: &Path) -> Process {
-        let mut command = isolated(env!("CARGO_BIN_EXE_driftwarden"));
+        let mut command = isolated(&self.binary);
         command.args(["run", "--listen", "127.0.0.1:0"]).args(&self.args);
         if !self.args.iter().any(|arg| arg == "--log-format") {
             command.args(["--log-format", "json"]);
