@@ -3,6 +3,7 @@
 //! A driver gives it [`Input`]s, calls [`Engine::step`] while work is left, and collects what it wants done: watches
 //! to start, journal entries to publish, and reverts and records to write. `docs/architecture.md` follows one edit.
 
+mod arrivals;
 mod attempt;
 mod compare;
 mod context;
@@ -44,22 +45,21 @@ use self::context::Context;
 use self::dependents::Dependents;
 use self::dirty::{DirtySet, Work};
 use self::fan_out::FanOut;
-use self::item::Parsed;
 use self::judge::NotReady;
-use self::objects::{Authority, ObjectState, ObjectTable, Retention};
+use self::objects::{ObjectState, ObjectTable, Retention};
 use self::record_sync::{MayWrite, RecordSync};
 use self::revert_queue::RevertQueue;
 use self::timers::Timers;
 use self::unanswered::Unanswered;
-use self::view::{Arrival, Changes, ClusterView, Received};
+use self::view::{Changes, ClusterView, Received};
 use crate::config::Config;
-use crate::drift::{Continuity, Replica};
+use crate::drift::Replica;
 use crate::intent::manifest::Manifest;
 use crate::intent::profile::Profile;
-use crate::journal::{Entry, Fact, Numbered, Outbox, Subject};
+use crate::journal::{Numbered, Outbox};
 use crate::kinds::Key;
-use crate::model::{Object, digest, size};
-use crate::records::{Acceptance, RecordKind, RecordWrite, Stored, WriteResult};
+use crate::model::Object;
+use crate::records::{RecordKind, RecordWrite, WriteResult};
 use crate::revert::{Outcome, RevertRequest};
 use crate::watch::{Topic, WatchEvent, WatchId, WatchRequest};
 
@@ -289,102 +289,6 @@ impl Engine {
         let (kind, key) = self.records.front(may_write).map(|(kind, key)| (kind, key.clone()))?;
         self.judge_if_dirty(&key, now);
         self.records.start_write(kind, &key, self.objects.get(&key)?)
-    }
-
-    fn on_item(&mut self, id: &WatchId, json: &str, arrival: Arrival, now: Timestamp) {
-        let changes = match item::parse(id, json) {
-            Ok(Parsed::Object(kind, object)) => {
-                let key = self.view.key(kind, &object.metadata.namespace, &object.metadata.name);
-                self.view.watches_mut().note_listed(id, digest(&key));
-                let known = self.objects.get(&key).and_then(|state| state.versions.resource_version());
-                // After a restore, the list's own version may have passed ours again. An object's has not.
-                match known.zip(object.resource_version()) {
-                    Some((from, to)) if arrival == Arrival::Listed && to < from => {
-                        self.rewind = Some(Rewind { watch: id.clone(), from, to });
-                    }
-                    _ => self.on_object(key, object, arrival, now),
-                }
-                return;
-            }
-            Ok(Parsed::Record(kind, stored)) => return self.on_record(id, kind, &stored, arrival, now),
-            Ok(Parsed::Namespace(object)) => self.view.on_namespace(id, &object, arrival, self.replica, now),
-            Ok(Parsed::Release(secret)) => self.view.on_release(id, &secret, arrival, now),
-            Ok(Parsed::Owner(kind, object)) => self.view.on_owner(id, kind, object, arrival, now),
-            Err(undecodable) => {
-                // It still exists, so a relist must not take it for deleted.
-                if let Some(key) = &undecodable.key {
-                    self.view.watches_mut().note_listed(id, digest(key));
-                }
-                Changes { affected: Vec::new(), entries: vec![Entry::new(undecodable.subject, undecodable.fact, now)] }
-            }
-        };
-        self.spread(changes, now);
-    }
-
-    fn on_object(&mut self, key: Key, mut object: Object, arrival: Arrival, now: Timestamp) {
-        self.judge_if_dirty(&key, now);
-        let (key, state) = self.objects.track(key);
-        if arrival == Arrival::Deleted {
-            state.versions.delete(object.resource_version());
-            return self.judge(&key, None, now);
-        }
-        if let Some(excess) = size::excess(&object) {
-            if state.versions.skip(&object, &excess) {
-                let subject = Subject::object(&key).with_uid(&object.metadata.uid);
-                self.journal.publish([Entry::new(subject, Fact::TooLarge { excess }, now)], self.replica);
-            }
-            return self.reverts.withdraw(&key);
-        }
-        let continuity = if arrival == Arrival::Listed { Continuity::MissedWrites } else { Continuity::Consecutive };
-        let stored_after_all = self.unanswered.on_version(&key, &object);
-        if state.versions.update(&mut object, continuity)
-            || self.reverts.attempt(&key).is_some_and(Attempt::is_awaiting_watch)
-        {
-            let parsed = state.versions.large_values().is_none().then_some(object);
-            self.judge(&key, parsed, now);
-        }
-        if let Some((request, outcome)) = stored_after_all {
-            self.on_outcome(&request, outcome, now);
-        }
-    }
-
-    fn on_record(&mut self, id: &WatchId, kind: RecordKind, stored: &Stored<'_>, arrival: Arrival, now: Timestamp) {
-        self.view.note_record_created(stored.metadata.creation_timestamp.unwrap_or(now));
-        let Some(key) = stored.key().map(|key| self.view.key(key.kind, &key.namespace, &key.name)) else { return };
-        let Ok(resource_version) = stored.metadata.resource_version.parse() else { return };
-        if !self.view.watches().covers(&key) {
-            return;
-        }
-        self.view.watches_mut().note_listed(id, digest(&key));
-        self.judge_if_dirty(&key, now);
-        let known = self.records.resource_version(kind, &key);
-        if arrival == Arrival::Deleted && Some(resource_version) >= known {
-            self.records.on_deleted(kind, &key);
-            return self.judge(&key, None, now);
-        }
-        // An event may be older than our own last write. A list tells what is there, whatever we have written.
-        if Some(resource_version) == known || (Some(resource_version) < known && arrival != Arrival::Listed) {
-            return;
-        }
-
-        let (key, state) = self.objects.track(key);
-        let authority = match self.replica {
-            _ if !state.versions.is_judged() => Authority::Earlier,
-            _ if arrival == Arrival::Listed && self.records.is_unheard_of(kind, &key) => Authority::Earlier,
-            Replica::Standby => Authority::Leader,
-            Replica::Leader => Authority::Ours,
-        };
-        let (digest, fact) = match stored.read(kind) {
-            Ok((content, digest)) => {
-                let accepted = state.take_record(content, authority, now);
-                (Ok(digest), accepted.map(|Acceptance { fields, author, .. }| Fact::Accepted { fields, author }))
-            }
-            Err(reason) => (Err(reason.clone()), Some(Fact::Unreadable { reason })),
-        };
-        self.journal.publish(fact.map(|fact| Entry::new(Subject::object(&key), fact, now)), self.replica);
-        if self.records.on_read(kind, &key, resource_version, digest) || authority == Authority::Earlier {
-            self.judge(&key, None, now);
-        }
     }
 
     fn on_outcome(&mut self, request: &RevertRequest, outcome: Outcome, now: Timestamp) {

@@ -138,9 +138,11 @@ impl RecordSync {
     pub fn on_result(&mut self, kind: RecordKind, key: &Key, result: WriteResult) {
         let Some(sent) = self.writing.remove(&(kind, key.clone())) else { return };
         match (result, sent, self.get(kind, key)) {
-            // The watch may have delivered this write already, or a later one.
+            // The watch may have delivered a later write. If it has delivered this one, and that reads back as other
+            // content, writing it again would change nothing and never end.
             (WriteResult::Written(resource_version), Some(digest), known)
-                if known.resource_version() < Some(resource_version) =>
+                if known.resource_version() <= Some(resource_version)
+                    && !matches!(known, RecordState::Unreadable(_)) =>
             {
                 self.set(kind, key, RecordState::Present { resource_version, digest });
             }
@@ -249,6 +251,15 @@ mod tests {
             sync.on_result(KIND, &key, WriteResult::Deleted);
             assert!(!sync.has_any(&key) && !sync.is_unheard_of(KIND, &key));
         }
+    }
+
+    #[test]
+    fn a_record_that_reads_back_differently_is_not_written_without_end() {
+        let (mut sync, key, state) = drifted();
+        next_write(&mut sync, &key, &state).unwrap();
+        sync.on_read(KIND, &key, 5, Ok(0));
+        sync.on_result(KIND, &key, WriteResult::Written(5));
+        assert!(next_write(&mut sync, &key, &state).is_none());
     }
 
     #[test]

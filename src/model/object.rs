@@ -129,6 +129,32 @@ impl ManagedFieldsEntry {
         self.owns(&["f:metadata", "f:ownerReferences", &format!(r#"k:{{"uid":"{}"}}"#, owner.uid)])
     }
 
+    /// A hash of the owned fields, whatever their order: the server sorts ports by number here, and as text in a record.
+    /// It adds up a hash of each route, since parsing every entry would slow the start down.
+    fn fields_digest(&self) -> u64 {
+        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+        let (mut parents, mut route, mut sum) = (Vec::new(), 1, 0_u64);
+        let (mut in_key, mut is_escaped) = (false, false);
+        for byte in self.raw().bytes() {
+            match byte {
+                b'"' if !is_escaped => in_key = !in_key,
+                _ if in_key => route = mix(route, byte),
+                b'{' => {
+                    route = mix(route, byte);
+                    sum = sum.wrapping_add(route);
+                    parents.push(route);
+                }
+                b'}' => {
+                    parents.pop();
+                    route = parents.last().copied().unwrap_or_default();
+                }
+                _ => {}
+            }
+            is_escaped = byte == b'\\' && !is_escaped;
+        }
+        sum
+    }
+
     /// A rough measure of how much the entry owns.
     pub fn size(&self) -> usize {
         self.raw().len()
@@ -184,10 +210,28 @@ impl Object {
     pub fn fingerprint(&self) -> u64 {
         let m = &self.metadata;
         let entries = m.managed_fields.iter().filter(|entry| !entry.is_status_only());
-        let entries: Vec<_> = entries.map(|entry| (&entry.manager, entry.time, entry.raw())).collect();
+        let entries: Vec<_> = entries.map(|entry| (&entry.manager, entry.time, entry.fields_digest())).collect();
         let statuses = m.managed_fields.iter().filter(|entry| entry.is_status_only()).map(|entry| &entry.manager);
         let keepers: Vec<_> = statuses.filter(|manager| entries.iter().any(|(writer, ..)| writer == manager)).collect();
         let metadata = (&m.uid, m.deletion_timestamp, &m.labels, &m.annotations, &m.owner_references, &m.finalizers);
         digest(&(metadata, entries, keepers, &self.spec))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fingerprint(fields: &str) -> u64 {
+        let text = format!(r#"{{"metadata": {{"managedFields": [{{"manager": "a", "fieldsV1": {fields}}}]}}}}"#);
+        serde_json::from_str::<Object>(&text).unwrap().fingerprint()
+    }
+
+    #[test]
+    fn a_fingerprint_has_what_is_owned_and_not_its_order() {
+        let [http, https] = [80, 443].map(|port| format!(r#""k:{{\"port\":{port}}}""#));
+        let owned = fingerprint(&format!(r#"{{{http}: {{"f:name": {{}}}}, {https}: {{"f:port": {{}}}}}}"#));
+        assert_eq!(owned, fingerprint(&format!(r#"{{{https}:{{"f:port":{{}}}},{http}:{{"f:name":{{}}}}}}"#)));
+        assert_ne!(owned, fingerprint(&format!(r#"{{{http}: {{"f:port": {{}}}}, {https}: {{"f:name": {{}}}}}}"#)));
     }
 }

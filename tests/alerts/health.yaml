@@ -113,7 +113,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: prod, namespace: driftwarden, job: driftwarden, component: record}
             exp_annotations:
-              summary: Records or Events cannot be written.
+              summary: Records, Events or log lines cannot be written.
               description: "driftwarden in cluster prod: record writes keep failing."
               dashboard_url: /d/driftwarden-health?from=now-3h&to=now&var-cluster=prod
               runbook_url: docs/runbook.md#driftwardenwritesfailing
@@ -134,3 +134,29 @@ tests:
               description: "driftwarden in cluster prod: 40 objects have no series of their own, so their alerts cannot fire."
               dashboard_url: /d/driftwarden-health?from=now-3h&to=now&var-cluster=prod
               runbook_url: docs/runbook.md#driftwardenseriesdropped
+
+  - name: objects stay unknown
+    interval: 1m
+    input_series:
+      - series: 'driftwarden_objects_unknown{job="driftwarden", cluster="prod", namespace="shop", kind="Service"}'
+        values: '0 2x40'
+      # Each of the other two clusters has an alert that says why.
+      - series: 'driftwarden_objects_unknown{job="driftwarden", cluster="stale", namespace="shop", kind="Service"}'
+        values: '0 2x40'
+      - series: 'driftwarden_watch_up{job="driftwarden", cluster="stale", namespace="driftwarden", resource="services"}'
+        values: '1 0x40'
+      - series: 'driftwarden_objects_unknown{job="driftwarden", cluster="broken", namespace="shop", kind="Service"}'
+        values: '0 2x40'
+      - series: 'driftwarden_intent_errors{job="driftwarden", cluster="broken", namespace="driftwarden", source="helm"}'
+        values: '0 1x40'
+    alert_rule_test:
+      - {alertname: DriftwardenObjectsUnknown, eval_time: 30m, exp_alerts: []}
+      - alertname: DriftwardenObjectsUnknown
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: prod, namespace: shop, job: driftwarden}
+            exp_annotations:
+              summary: Some objects are not audited.
+              description: 2 objects in shop in cluster prod cannot be judged, so a change to them goes unreported.
+              dashboard_url: /d/driftwarden-health?from=now-3h&to=now&var-cluster=prod
+              runbook_url: docs/runbook.md#driftwardenobjectsunknown

@@ -86,7 +86,8 @@ fn a_value_that_is_as_it_was_but_no_longer_intended_stays_with_its_writer() {
     assert_owners(
         &object(SERVICE, spec, "edit Update ports/k:80/targetPort; driftwarden Update type"),
         &PreviousOwners {
-            left: [["f:spec", "f:ports", r#"k:{"port":80,"protocol":"TCP"}"#, "f:targetPort"].map(String::from).into()].into(),
+            left: [["f:spec", "f:ports", r#"k:{"port":80,"protocol":"TCP"}"#, "f:targetPort"].map(String::from).into()]
+                .into(),
             ..earlier
         },
         "edit Update ports/k:80/targetPort; helm Apply type",

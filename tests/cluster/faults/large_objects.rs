@@ -28,10 +28,16 @@ fn wait_for_notes(service: &Object, text: &str) {
 fn a_thousand_ports_come_back() {
     let scene = Scene::new("many-ports");
     let web = scene.protect(scene.ns.create("kapp", &with(service("web"), ports(1000))));
-    let daemon = scene.daemon_with(&[with(service("web"), ports(1000))]).start();
+    let mut daemon = scene.daemon_with(&[with(service("web"), ports(1000))]).start();
     web.edit(ports(1));
     scene.assert_invariants(&daemon, &[]);
     assert_eq!(daemon.wait_for_trail("reverted", "web")["fields"].as_str().unwrap().split(',').count(), 999);
+
+    // A record lists the owners of ports in another order than the object does, which is no change.
+    scene.proxy.inject(|_| None);
+    daemon.restart();
+    scene.assert_invariants(&daemon, &[]);
+    assert_eq!(scene.proxy.calls(|call| call.is_write() && call.path.contains("/baselines/svc-web")).len(), 0);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader};
 
+use jiff::Timestamp;
+
 use super::proxy::{Call, Fault};
 use super::scene::{Scene, tamper, wait_until_restored};
 use crate::support::metrics::http_get;
@@ -88,24 +90,19 @@ fn a_flood_in_one_namespace_shares_the_rate_limit() {
 #[test]
 fn a_log_that_nobody_reads_stops_neither_reverts_nor_probes_nor_a_stop() {
     let scene = Scene::new("blocked-log");
-    // Each line about this Service names all of its keys, and so has some 60 KB.
-    let labels = |value: &str| {
-        let keys = (0..200).map(|number| (format!("{}.io/key-{number}", "a".repeat(240)), value.into()));
-        json!({"metadata": {"labels": Value::Object(keys.collect())}})
-    };
-    let (noisy, web) = (scene.ns.create("kapp", &with(service("noisy"), labels("a"))), scene.deploy("web"));
+    let (_, web) = (scene.ns.create("kapp", &service("noisy")), scene.deploy("web"));
     let (log, stderr) = std::io::pipe().unwrap();
-    let quiet = "[[ignore]]\nname = 'noisy'\nreport = true";
-    let mut process = scene.daemon().config(quiet).spawn_logging_to(stderr, scene.ns.folder());
+    let mut process = scene.daemon().spawn_logging_to(stderr, scene.ns.folder());
     let mut log = BufReader::new(log);
     let lines = (&mut log).lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let address = lines.filter_map(|line| line["address"].as_str().map(str::to_owned)).next().unwrap();
     let dropped = || Metrics::parse(http_get(&address, "/metrics").unwrap().1).sum("log_lines_dropped_total", &[]);
 
+    let record = scene.ns.baseline("svc-noisy");
+    eventually("the Baseline", || record.try_get().is_some());
     eventually("a dropped line", || {
-        for value in ["b", "a"].repeat(5) {
-            noisy.merge("kubectl-label", labels(value));
-        }
+        // The line about an acceptance names its fields, so a few of these are as long as a flood's lines.
+        record.merge("tests", json!({"spec": {"accepted": {"at": Timestamp::now(), "fields": ["a".repeat(500_000)]}}}));
         dropped() > 0.0
     });
     tamper(&web);

@@ -8,8 +8,8 @@ use super::fixtures::service;
 use super::namespace::Namespace;
 use super::wait::eventually_eq;
 
-/// A Service in a `revert` namespace of its own. Reverts go in the order they fall due, so once a later edit of the
-/// canary has been undone, the daemon has had its chance at every drift that it reported before.
+/// A Service in a `revert` namespace of its own. Namespaces take turns in the order their reverts fall due, so once a
+/// later edit of the canary has been undone, every namespace with drift that was reported before has had its turn.
 pub struct Canary {
     pub namespace: Namespace,
     service: Object,

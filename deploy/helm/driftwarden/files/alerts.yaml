@@ -223,6 +223,23 @@ groups:
           dashboard_url: /d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
           runbook_url: docs/runbook.md#driftwardenintentunreadable
 
+      - alert: DriftwardenObjectsUnknown
+        expr: |
+          sum by (cluster, job, namespace) (driftwarden_objects_unknown{job="driftwarden"}) > 0
+          unless on (cluster, job) (
+            driftwarden_watch_up{job="driftwarden"} == 0 or driftwarden_intent_errors{job="driftwarden"} > 0
+          )
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Some objects are not audited.
+          description: >-
+            {{ $value }} objects in {{ $labels.namespace }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}
+            cannot be judged, so a change to them goes unreported.
+          dashboard_url: /d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+          runbook_url: docs/runbook.md#driftwardenobjectsunknown
+
       - alert: DriftwardenConfigInvalid
         expr: |
           min by (cluster, job, namespace) (driftwarden_config_valid{job="driftwarden"}) == 0
@@ -247,7 +264,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Records or Events cannot be written.
+          summary: Records, Events or log lines cannot be written.
           description: >-
             {{ $labels.job }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}:
             {{ $labels.component }} writes keep failing.

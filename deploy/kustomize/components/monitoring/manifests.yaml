@@ -253,6 +253,23 @@ spec:
         for: 10m
         labels:
           severity: warning
+      - alert: DriftwardenObjectsUnknown
+        annotations:
+          dashboard_url: /d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}
+          description: '{{ $value }} objects in {{ $labels.namespace }}{{ with or $labels.cluster
+            $externalLabels.cluster }} in cluster {{ . }}{{ end }} cannot be judged, so
+            a change to them goes unreported.'
+          runbook_url: docs/runbook.md#driftwardenobjectsunknown
+          summary: Some objects are not audited.
+        expr: |
+          sum by (cluster, job, namespace) (driftwarden_objects_unknown{job="driftwarden/driftwarden"}) > 0
+          unless on (cluster, job) (
+            driftwarden_watch_up{job="driftwarden/driftwarden"} == 0 or driftwarden_intent_errors{job="driftwarden/driftwarden"} > 0
+          )
+        for: 30m
+        labels:
+          severity: warning
       - alert: DriftwardenConfigInvalid
         annotations:
           dashboard_url: /d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster
@@ -274,7 +291,7 @@ spec:
           description: '{{ $labels.job }}{{ with or $labels.cluster $externalLabels.cluster
             }} in cluster {{ . }}{{ end }}: {{ $labels.component }} writes keep failing.'
           runbook_url: docs/runbook.md#driftwardenwritesfailing
-          summary: Records or Events cannot be written.
+          summary: Records, Events or log lines cannot be written.
         expr: |
           sum by (cluster, job, namespace, component) (
             increase(driftwarden_errors_total{job="driftwarden/driftwarden", component=~"record|event|log"}[10m])
