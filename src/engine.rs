@@ -281,11 +281,14 @@ impl Engine {
     }
 
     pub fn has_record_to_write(&self, may_write: MayWrite<'_>) -> bool {
-        self.records.front(may_write).is_some()
+        self.records.front(may_write).is_some() && self.rewind.is_none() && !self.view.watches().may_be_rewound()
     }
 
     /// The next record to write. `None` while there is one means that it no longer needed writing.
     pub fn next_record(&mut self, may_write: MayWrite<'_>, now: Timestamp) -> Option<RecordWrite> {
+        if !self.has_record_to_write(may_write) {
+            return None;
+        }
         let (kind, key) = self.records.front(may_write).map(|(kind, key)| (kind, key.clone()))?;
         self.judge_if_dirty(&key, now);
         self.records.start_write(kind, &key, self.objects.get(&key)?)
@@ -348,7 +351,11 @@ impl Engine {
                 let key = key.clone();
                 if self.learn_declared_values(&judgement) { self.try_judge(&key, None, now) } else { Some(judgement) }
             }
-            Err(NotReady::Unlisted | NotReady::TooLarge) => None,
+            Err(NotReady::Unlisted) => None,
+            Err(NotReady::TooLarge) => {
+                self.announce_excess(&key.clone(), now);
+                None
+            }
             Err(NotReady::Waiting(requests)) => {
                 self.dirty.wait(key);
                 requests.into_iter().for_each(|request| self.view.watches_mut().request(request));

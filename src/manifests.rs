@@ -134,10 +134,13 @@ impl Root {
         }
     }
 
-    /// While the path cannot be read, nothing shows that a file has stayed the same.
+    /// While the path cannot be read, nothing shows that a file has stayed the same. And while a file is broken, what
+    /// another has lost may have moved there.
     fn settle(&mut self, touched: &mut BTreeSet<Key>, now: Instant) {
         if self.error.is_none() {
-            touched.extend(self.files.values_mut().flat_map(|file| file.settle(now)));
+            let is_any_broken = self.files.values().any(|file| file.error.is_some());
+            let ready = self.files.values_mut().filter(|file| !(is_any_broken && file.would_drop_an_object()));
+            touched.extend(ready.flat_map(|file| file.settle(now)));
             self.files.retain(|_, file| !file.is_forgotten());
         }
     }
@@ -171,6 +174,7 @@ impl Root {
         }
 
         let occasion = match self.layout.replace(listing.layout) {
+            None if self.error.is_some() => Occasion::Arrival,
             None => Occasion::FirstReading,
             Some(earlier) if earlier == listing.layout => Occasion::Change,
             Some(_) => Occasion::NewLayout,

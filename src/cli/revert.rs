@@ -100,7 +100,7 @@ async fn carry_out(survey: &Survey, request: &RevertRequest, out: &mut Output) -
         },
         Outcome::Superseded(subject) => format!("{subject} changed just now; try again"),
         Outcome::Refused(reason) | Outcome::Unreachable(reason, _) => reason,
-        Outcome::Unanswered(reason) => wording::unanswered(&reason),
+        Outcome::Unanswered(reason, _) => wording::unanswered(&reason),
     };
     out.styled(RED, format!("  failed: {reason}"));
     Exit::Trouble

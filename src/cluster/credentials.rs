@@ -8,10 +8,12 @@ use futures::future::{BoxFuture, Shared};
 use http::{Request, Response, StatusCode};
 use kube::Client;
 use kube::client::Body;
-use tokio::time::Instant;
+use tokio::time::{Instant, Timeout};
 
 /// The least time between two renewals, since each may run a credential plugin that logs in somewhere.
 const RENEWAL_SPACING: Duration = Duration::from_secs(2);
+/// Every request waits for a renewal, and a plugin may wait for a person to log in.
+const RENEWAL_DEADLINE: Duration = Duration::from_secs(20);
 
 /// Gives a client with fresh credentials, or `None` if there are none to be had.
 pub(super) type Renewal = BoxFuture<'static, Option<Client>>;
@@ -31,11 +33,19 @@ impl Credentials {
                 return None;
             }
             let (renewal, earlier) = ((self.renew)(), self.client.peek()?.clone());
-            self.client = renewal.map(|renewed| renewed.unwrap_or(earlier)).boxed().shared();
+            self.client = renewed_or(earlier, tokio::time::timeout(RENEWAL_DEADLINE, renewal)).boxed().shared();
             self.renewed_at = Some(Instant::now());
         }
         Some(self.client.clone())
     }
+}
+
+async fn renewed_or(earlier: Client, renewal: Timeout<Renewal>) -> Client {
+    let renewed = renewal.await.unwrap_or_else(|_| {
+        tracing::warn!("the credentials cannot be renewed: no answer within {} s", RENEWAL_DEADLINE.as_secs());
+        None
+    });
+    renewed.unwrap_or(earlier)
 }
 
 /// A client that answers a 401 by calling `renew` and sending the request once more.
@@ -98,5 +108,16 @@ mod tests {
             new_server.expect("/version").await.refuse(401);
         });
         assert_eq!((later, renewals.load(Ordering::Relaxed)), (401, 2));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_renewal_that_never_ends_gives_way_to_the_earlier_credentials() {
+        let (api, mut server) = Server::start();
+        let client = renewing(api.client, || std::future::pending().boxed());
+        let (status, ()) = tokio::join!(status(&client), async {
+            server.expect("/version").await.refuse(401);
+            server.expect("/version").await.accept();
+        });
+        assert_eq!(status, 200);
     }
 }

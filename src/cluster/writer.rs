@@ -44,9 +44,7 @@ pub async fn restore(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>
             Outcome::Written(Box::new(object), resource_version)
         }
         Ok(None) => Outcome::Superseded("the leader"),
-        Err(error) if error.is_inconclusive() && error.retry_after().is_zero() => {
-            Outcome::Unanswered(error.to_string())
-        }
+        Err(error) if error.is_inconclusive() => Outcome::Unanswered(error.to_string(), error.retry_after()),
         Err(error) => failed(error),
     }
 }

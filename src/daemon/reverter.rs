@@ -36,7 +36,10 @@ impl Reverter {
             (self.api.clone(), self.leadership.clone(), self.is_abandoned.subscribe());
         tokio::spawn(async move {
             let may_write = || leadership.is_held();
-            let mut outcome = Outcome::Unanswered("the daemon was stopped before the server had answered".to_owned());
+            let mut outcome = Outcome::Unanswered(
+                "the daemon was stopped before the server had answered".to_owned(),
+                Default::default(),
+            );
             let work = async {
                 outcome = writer::restore(&api, &request, &may_write).await;
                 writer::finish(&api, &request, &mut outcome, &may_write).await;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::attempt::Attempt;
 use super::item::{self, Parsed};
-use super::objects::Authority;
+use super::objects::{Authority, Retention};
 use super::view::{Arrival, Changes};
 use super::{Engine, Rewind};
 use crate::drift::{Continuity, Replica};
@@ -49,15 +49,15 @@ impl Engine {
         self.judge_if_dirty(&key, now);
         let (key, state) = self.objects.track(key);
         if arrival == Arrival::Deleted {
-            state.versions.delete(object.resource_version());
+            state.versions.delete(&mut object);
             return self.judge(&key, None, now);
         }
         if let Some(excess) = size::excess(&object) {
-            if state.versions.skip(&object, &excess) {
-                let subject = Subject::object(&key).with_uid(&object.metadata.uid);
-                self.journal.publish([Entry::new(subject, Fact::TooLarge { excess }, now)], self.replica);
-            }
-            return self.reverts.withdraw(&key);
+            let was_selected = state.versions.is_judged() && state.conclusion().retention != Retention::Frozen;
+            let is_selected = was_selected || self.view.config().watch.selector.matches(|name| object.label(name));
+            state.versions.skip(&object, excess, is_selected);
+            self.reverts.withdraw(&key);
+            return self.judge(&key, None, now);
         }
         let continuity = if arrival == Arrival::Listed { Continuity::MissedWrites } else { Continuity::Consecutive };
         let stored_after_all = self.unanswered.on_version(&key, &object);
@@ -69,6 +69,18 @@ impl Engine {
         }
         if let Some((request, outcome)) = stored_after_all {
             self.on_outcome(&request, outcome, now);
+        }
+    }
+
+    pub(super) fn announce_excess(&mut self, key: &Key, now: Timestamp) {
+        let Some(state) = self.objects.get(key) else { return };
+        if self.replica == Replica::Leader
+            && self.context().audited_excess(key, state).is_some()
+            && let Some(excess) = self.objects.get_mut(key).and_then(|state| state.versions.excess_to_announce())
+        {
+            let (subject, fact) =
+                (Subject::object(key).with_uid(&excess.uid), Fact::TooLarge { excess: excess.limit.clone() });
+            self.journal.publish([Entry::new(subject, fact, now)], self.replica);
         }
     }
 

@@ -37,14 +37,14 @@ pub enum Setback {
     Refused(String),
     /// The server may have said how long to wait.
     Unreachable(String, std::time::Duration),
-    Unanswered(String),
+    Unanswered(String, std::time::Duration),
 }
 
 impl Setback {
     pub fn failure(&self) -> Option<&str> {
         match self {
             Self::Superseded => None,
-            Self::Refused(reason) | Self::Unreachable(reason, _) | Self::Unanswered(reason) => Some(reason),
+            Self::Refused(reason) | Self::Unreachable(reason, _) | Self::Unanswered(reason, _) => Some(reason),
         }
     }
 
@@ -53,8 +53,7 @@ impl Setback {
         match self {
             Self::Superseded => Duration::seconds(1).after(now),
             Self::Refused(_) => Duration::seconds(5).doubled(failures, Duration::seconds(600)).after(now),
-            Self::Unreachable(_, wait) => soon.max(now.checked_add(*wait).unwrap_or(now)),
-            Self::Unanswered(_) => soon,
+            Self::Unreachable(_, wait) | Self::Unanswered(_, wait) => soon.max(now.checked_add(*wait).unwrap_or(now)),
         }
     }
 }
@@ -100,7 +99,7 @@ impl Attempt {
             AttemptEvent::Answered(answer, now) => {
                 if answer.has_restored {
                     (self.failures, self.superseded) = (0, 0);
-                } else if !matches!(answer.setback, Some(Setback::Unanswered(_))) {
+                } else if !matches!(answer.setback, Some(Setback::Unanswered(..))) {
                     self.expects_own_patch = false;
                 }
                 self.superseded += u32::from(matches!(answer.setback, Some(Setback::Superseded)));
@@ -215,7 +214,7 @@ mod tests {
         let cases: [(fn() -> Setback, _, _); 4] = [
             (|| Setback::Superseded, [1; 8], false),
             (|| Setback::Refused(String::new()), [5, 10, 20, 40, 80, 160, 320, 600], true),
-            (|| Setback::Unanswered(String::new()), [1, 2, 4, 8, 16, 30, 30, 30], true),
+            (|| Setback::Unanswered(String::new(), Default::default()), [1, 2, 4, 8, 16, 30, 30, 30], true),
             (
                 || Setback::Unreachable(String::new(), std::time::Duration::from_secs(5)),
                 [5, 5, 5, 8, 16, 30, 30, 30],

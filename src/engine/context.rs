@@ -5,13 +5,14 @@ use jiff::Timestamp;
 use super::objects::{ObjectState, ObjectTable};
 use super::record_sync::RecordSync;
 use super::revert_queue::RevertQueue;
+use super::versions::Excess;
 use super::view::ClusterView;
 use crate::compare::Snapshot;
 use crate::drift::{Continuity, Replica};
 use crate::journal::wording;
 use crate::kinds::Key;
 use crate::managers::Change;
-use crate::model::Source;
+use crate::model::{Mode, Source};
 use crate::watch::Topic;
 
 #[derive(Clone, Copy)]
@@ -43,10 +44,18 @@ impl Context<'_> {
         self.view.watches().unreadiness().or_else(is_judging)
     }
 
+    /// The limit that the object is past, unless it would not be audited anyway.
+    pub fn audited_excess<'s>(self, key: &Key, state: &'s ObjectState) -> Option<&'s Excess> {
+        state
+            .versions
+            .excess()
+            .filter(|excess| excess.is_selected && self.view.judging_mode(&key.namespace) != Mode::Off)
+    }
+
     /// Why we cannot see what the object is now.
     pub fn unknown_reason(self, key: &Key, state: &ObjectState) -> Option<String> {
-        if let Some(excess) = state.versions.excess() {
-            return Some(wording::too_large(excess));
+        if let Some(excess) = self.audited_excess(key, state) {
+            return Some(wording::too_large(&excess.limit));
         }
         let watches = self.view.watches();
         let id = watches.id(Topic::Objects(key.kind), &key.namespace);

@@ -11,6 +11,7 @@ use crate::drift::{Field, Finding, Replica};
 use crate::intent::helm::{ReleaseId, Revision};
 use crate::journal::{Entry, Fact, Suspension, wording};
 use crate::model::duration::Duration;
+use crate::model::large_values::resting_form;
 use crate::model::{Hold, Mode, Path, PathMap, State, sha256};
 use crate::revert::handback::PreviousOwners;
 use crate::revert::{Decision, Guards, Initiative, Plan, Precondition, Remembered, RevertRequest};
@@ -120,8 +121,10 @@ fn announce_decision(context: Context<'_>, judgement: &mut Judgement, decision: 
 /// It is stored, so it covers only what a user would call the decision, and no wording.
 fn decision_hash(Entry { fact, findings, .. }: &Entry) -> String {
     let until = if let Fact::Suspended(suspension) = fact { Some(suspension.until) } else { None };
-    let change =
-        |finding: &Finding| json!([finding.path, finding.expected.value(), finding.actual, finding.write.manager()]);
+    let change = |finding: &Finding| {
+        let [expected, actual] = [finding.expected.value(), finding.actual.as_ref()].map(|it| it.map(resting_form));
+        json!([finding.path, expected, actual, finding.write.manager()])
+    };
     let decision =
         json!([wording::names(fact).event, fact.hold(), until, findings.iter().map(change).collect::<Vec<_>>()]);
     sha256(&decision.to_string())[..12].to_owned()

@@ -11,6 +11,7 @@ use crate::intent::{Baseline, Intent, Resolved};
 use crate::journal::wording;
 use crate::kinds::Indexed;
 use crate::managers::{self, Classifier, WriteKind};
+use crate::model::large_values::is_digest;
 use crate::model::{Difference, ManagedFieldsEntry, Path, PathMap, Source};
 
 fn earlier_deferrals(case: Case<'_>, reason: DeferralReason) -> impl Iterator<Item = &Deferral> {
@@ -134,10 +135,14 @@ pub fn expect_delegated(case: Case<'_>, intent: &mut Intent, classifier: Classif
     };
     let standing: Vec<_> = earlier.iter().filter(stands).cloned().collect();
     let findings = standing.iter().map(|delegation| &delegation.finding);
-    let overwritten: Vec<_> = findings.filter(|it| !case.live.normalized.has(&it.path, it.actual.as_ref())).collect();
+    let overwritten = findings.filter(|it| !case.live.normalized.has(&it.path, it.actual.as_ref()));
+    // Of a large value that was written before its writer became a delegate, only the digest is left.
+    let (lost, overwritten): (Vec<_>, Vec<_>) =
+        overwritten.partition(|it| it.actual.as_ref().and_then(|value| value.as_str()).is_some_and(is_digest));
     kind.set_all(&mut intent.document, overwritten.iter().map(|it| (&it.path, it.actual.clone())));
     let known = PathMap::of(overwritten.iter().map(|it| &it.path));
     intent.unknown.retain(|unknown| !known.covers(unknown));
+    intent.unknown.extend(lost.into_iter().map(|it| it.path.clone()));
     standing
 }
 

@@ -36,17 +36,17 @@ pub fn judge(
     parsed: Option<Object>,
     now: Timestamp,
 ) -> Result<Judgement, NotReady> {
-    if state.versions.excess().is_some() {
+    let watches = context.view.watches();
+    if state.versions.excess().is_some() && watches.are_settled_in(&key.namespace) {
         return Err(NotReady::TooLarge);
     }
-    let watches = context.view.watches();
     let is_presence_known = match state.versions.presence() {
         Presence::Present => true,
         Presence::NeverSeen => watches.is_settled(&watches.id(Topic::Objects(key.kind), &key.namespace)),
         // A record makes an object count as deleted until it is listed, and a list that fails proves nothing.
         Presence::Deleted => watches.is_listed(Topic::Objects(key.kind), &key.namespace),
     };
-    if !is_presence_known {
+    if !is_presence_known && state.versions.excess().is_none() {
         return Err(NotReady::Unlisted);
     }
     if !watches.are_settled_in(&key.namespace) {

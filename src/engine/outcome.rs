@@ -38,7 +38,9 @@ pub fn review(
         Outcome::Superseded(_) => answer.setback = Some(Setback::Superseded),
         Outcome::Refused(reason) => answer.setback = Some(Setback::Refused(reason)),
         Outcome::Unreachable(reason, wait) => answer.setback = Some(Setback::Unreachable(reason, wait)),
-        Outcome::Unanswered(reason) => answer.setback = Some(Setback::Unanswered(wording::unanswered(&reason))),
+        Outcome::Unanswered(reason, wait) => {
+            answer.setback = Some(Setback::Unanswered(wording::unanswered(&reason), wait))
+        }
     }
     if let Some(reason) = answer.setback.as_ref().and_then(Setback::failure) {
         let is_repeat = context.reverts.attempt(&request.key).and_then(Attempt::last_failure) == Some(reason);

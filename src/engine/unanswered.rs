@@ -39,7 +39,7 @@ impl Unanswered {
     /// Returns `outcome`, or what the watch has shown in its place.
     pub fn on_answer(&mut self, key: &Key, outcome: Outcome) -> Outcome {
         let Some(mut sent) = self.0.remove(key) else { return outcome };
-        sent.is_unanswered |= matches!(outcome, Outcome::Unanswered(_));
+        sent.is_unanswered |= matches!(outcome, Outcome::Unanswered(..));
         if !sent.is_unanswered || matches!(outcome, Outcome::Written(..)) {
             return outcome;
         }

@@ -22,6 +22,15 @@ pub enum Presence {
     Deleted,
 }
 
+/// What is kept of a version that is too large to judge.
+pub struct Excess {
+    pub limit: String,
+    pub uid: String,
+    /// `watch.selector` matches it, or matched the version before it.
+    pub is_selected: bool,
+    is_announced: bool,
+}
+
 #[derive(Clone)]
 struct Version {
     /// Without its resource version, so that the packed bytes of equal objects are equal.
@@ -45,8 +54,8 @@ pub struct Versions {
     /// The last version that was in sync.
     last_good: Option<Packed<Object>>,
     is_judged: bool,
-    /// The limit that the object is past. `latest` is then the last version that was not.
-    excess: Option<Box<str>>,
+    /// While this is set, `latest` is the last version that was not too large.
+    excess: Option<Box<Excess>>,
     /// Set once the object has had large annotations. Each version then has digests in their place.
     large_values: Option<Box<LargeValues>>,
 }
@@ -146,14 +155,22 @@ impl Versions {
         }
     }
 
-    pub fn excess(&self) -> Option<&str> {
+    pub fn excess(&self) -> Option<&Excess> {
         self.excess.as_deref()
     }
 
-    /// Takes in a version that is too large to keep or to judge, and says whether the one before it was not.
-    pub fn skip(&mut self, object: &Object, excess: &str) -> bool {
+    /// Returns the excess only the first time.
+    pub fn excess_to_announce(&mut self) -> Option<&Excess> {
+        let excess = self.excess.as_deref_mut().filter(|excess| !excess.is_announced)?;
+        excess.is_announced = true;
+        Some(excess)
+    }
+
+    /// Takes in a version that is too large to keep or to judge.
+    pub fn skip(&mut self, object: &Object, limit: String, is_selected: bool) {
         self.resource_version = object.resource_version();
-        self.excess.replace(excess.into()).is_none()
+        let is_announced = self.excess().is_some_and(|earlier| earlier.is_announced);
+        self.excess = Some(Box::new(Excess { limit, uid: object.metadata.uid.clone(), is_selected, is_announced }));
     }
 
     /// Takes in a version, and says whether anything but the status has changed. It may leave digests in `object`.
@@ -182,9 +199,12 @@ impl Versions {
         true
     }
 
-    /// Takes in the event of a deletion.
-    pub fn delete(&mut self, resource_version: Option<u64>) {
-        self.resource_version = resource_version;
+    /// Takes in the event of a deletion. It has the large values once more, which a recreate may have come to need.
+    pub fn delete(&mut self, object: &mut Object) {
+        self.resource_version = object.resource_version();
+        if let Some(values) = &mut self.large_values {
+            values.extend(&LargeValues::take_from(object));
+        }
         self.remove(Continuity::Consecutive);
     }
 
@@ -265,7 +285,7 @@ mod tests {
 
         update(&mut versions, "NodePort", Continuity::Consecutive);
         assert_eq!(previous(&versions), Some(("ClusterIP".into(), Continuity::Consecutive)));
-        versions.delete(Some(9));
+        versions.delete(&mut Object::default());
         assert_eq!(previous(&versions), Some(("ClusterIP".into(), Continuity::MissedWrites)));
         assert_eq!(versions.presence(), Presence::Deleted);
         assert_eq!(versions.object(&Key::new(SERVICE, "shop", "web")).spec["type"], "NodePort");

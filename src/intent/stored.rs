@@ -99,30 +99,29 @@ impl Deployment<'_> {
 
     fn fill_in_variables(&self, intent: &mut Intent) {
         let Some(Value::Object(annotations)) = intent.document.pointer_mut("/metadata/annotations") else { return };
+        let applied = LazyCell::new(|| super::last_applied(self.live, self.roles));
+        let last_good = LazyCell::new(self.last_good);
+        // The value that was deployed for the template `declared`; `None` if nothing shows it.
+        let filled_in = |path: &Path, declared: &Value, template: &Template<'_>| {
+            let live = self.live.get(path).filter(|value| template.matches(value));
+            if live == Some(declared) || (live.is_some() && !self.is_changed_since(path)) {
+                return live.cloned();
+            }
+            let applied = applied.as_ref().and_then(|document| self.live.kind.get(document, path));
+            if let Some(value) = applied.filter(|value| template.matches(value)) {
+                return Some(value.clone());
+            }
+            // The variable may have changed since the last good version, so an earlier value of it is never put back.
+            last_good.as_ref()?.get(path).filter(|value| *value == declared || Some(*value) == live).cloned()
+        };
         for (key, declared) in annotations {
             let Some(template) = declared.as_str().and_then(Template::parse) else { continue };
             let path = Path::of(&["metadata", "annotations"]).child(Step::Key(key.clone()));
-            match self.filled_in(&path, declared, &template) {
+            match filled_in(&path, declared, &template) {
                 Some(value) => *declared = value,
                 None => intent.unknown.push(path),
             }
         }
-    }
-
-    /// The value that was deployed for the template `declared`; `None` if nothing shows it.
-    fn filled_in(&self, path: &Path, declared: &Value, template: &Template<'_>) -> Option<Value> {
-        let live = self.live.get(path).filter(|value| template.matches(value));
-        if live == Some(declared) || (live.is_some() && !self.is_changed_since(path)) {
-            return live.cloned();
-        }
-        let applied = super::last_applied(self.live, self.roles);
-        let applied = applied.as_ref().and_then(|document| self.live.kind.get(document, path));
-        if let Some(value) = applied.filter(|value| template.matches(value)) {
-            return Some(value.clone());
-        }
-        // The variable may have changed since the last good version, so an earlier value of it is never put back.
-        let good = (self.last_good)()?;
-        good.get(path).filter(|value| *value == declared || Some(*value) == live).cloned()
     }
 }
 

@@ -18,18 +18,30 @@ struct Declared {
     length: u64,
 }
 
+impl Declared {
+    fn is_same(&self, other: &Self) -> bool {
+        let mut pairs = self.objects.iter().zip(&other.objects);
+        (self.is_unlisted, self.length, self.objects.len()) == (other.is_unlisted, other.length, other.objects.len())
+            && pairs
+                .all(|((key, manifest), (other_key, other))| key == other_key && manifest.document == other.document)
+    }
+}
+
 struct Pending {
     declared: Declared,
     since: Instant,
     /// The objects that it would drop or change, and what to say of them meanwhile.
     affected: BTreeSet<Key>,
     message: Arc<str>,
+    drops_an_object: bool,
 }
 
 /// What a change of a file came with.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {
     FirstReading,
+    /// The first reading of a path that could not be read at the start.
+    Arrival,
     Change,
     /// A kustomization has changed too, and may itself be half written.
     NewLayout,
@@ -42,7 +54,7 @@ pub struct LoadedFile {
     in_force: Declared,
     pending: Option<Box<Pending>>,
     pub error: Option<Arc<str>>,
-    /// It has been broken from the start, so it may declare anything.
+    /// It has been broken or possibly half written from the start, so it may declare anything.
     pub is_unread: bool,
 }
 
@@ -87,6 +99,10 @@ impl LoadedFile {
         self.doubt().filter(|_| self.pending.as_ref().is_some_and(|pending| pending.affected.contains(key)))
     }
 
+    pub fn would_drop_an_object(&self) -> bool {
+        self.pending.as_ref().is_some_and(|pending| pending.drops_an_object)
+    }
+
     pub fn on_read(
         &mut self,
         found: &FoundFile,
@@ -100,7 +116,7 @@ impl LoadedFile {
             Ok(objects) => self.replace(&found.name, Declared { objects, is_unlisted, length }, occasion, now),
             Err(error) => {
                 (self.error, self.pending) = (Some(error.into()), None);
-                if occasion == Occasion::FirstReading {
+                if matches!(occasion, Occasion::FirstReading | Occasion::Arrival) {
                     (self.is_unread, self.in_force.length) = (true, length);
                 }
             }
@@ -114,6 +130,10 @@ impl LoadedFile {
 
     fn replace(&mut self, name: &str, declared: Declared, occasion: Occasion, now: Instant) {
         self.error = None;
+        // A pipe has no length either.
+        let is_empty = declared.length == 0 && declared.objects.is_empty();
+        let may_be_unfinished = occasion == Occasion::Arrival || (occasion == Occasion::FirstReading && is_empty);
+        self.is_unread |= may_be_unfinished;
         let later: BTreeMap<_, _> = declared.objects.iter().map(|(key, manifest)| (key, &manifest.document)).collect();
         let is_kept = |(key, manifest): &&(Key, Manifest)| {
             later.get(key) == Some(&&manifest.document) && declared.is_unlisted == self.is_unlisted()
@@ -121,15 +141,20 @@ impl LoadedFile {
         let affected: BTreeSet<_> =
             self.objects().iter().filter(|it| !is_kept(it)).map(|(key, _)| key.clone()).collect();
         let is_same = affected.is_empty() && later.len() <= self.objects().len() && !self.is_unread;
-        let has_lost = declared.length < self.in_force.length || affected.iter().any(|key| !later.contains_key(key));
-        let is_doubted = has_lost || self.pending.is_some() || occasion == Occasion::NewLayout;
+        let drops_an_object = affected.iter().any(|key| !later.contains_key(key));
+        let has_lost = declared.length < self.in_force.length || drops_an_object;
+        let is_doubted = has_lost || may_be_unfinished || self.pending.is_some() || occasion == Occasion::NewLayout;
         if is_same || !is_doubted {
             (self.in_force, self.pending, self.is_unread) = (declared, None, false);
         } else {
             let seconds = SETTLING_TIME.as_secs();
             let message =
                 format!("{name} may be half written, so its change waits until it has been the same for {seconds} s");
-            self.pending = Some(Box::new(Pending { declared, since: now, affected, message: message.into() }));
+            // A sidecar may write the same content again every few seconds.
+            let since =
+                self.pending.take().filter(|pending| pending.declared.is_same(&declared)).map_or(now, |it| it.since);
+            self.pending =
+                Some(Box::new(Pending { declared, since, affected, message: message.into(), drops_an_object }));
         }
     }
 

@@ -277,3 +277,40 @@ fn a_file_that_is_broken_from_the_start_is_unread_until_it_is_mended_for_good() 
         Library::new(vec![folder.path().join("absent")], Depth::Recursive, "shop".to_owned()).scan().has_unread_files
     );
 }
+
+#[test]
+fn an_object_stays_declared_while_the_file_that_it_may_have_moved_to_is_broken() {
+    let (folder, mut library) = tree(&[("a.yaml", &service("a", 80)), ("other.yaml", &service("other", 80))]);
+    library.scan();
+    fs::remove_file(folder.path().join("a.yaml")).unwrap();
+    fs::write(folder.path().join("b.yaml"), "kind: [").unwrap();
+    assert_eq!(changes(&library.scan()), ["a!"]);
+    assert_eq!(changes(&settled(&mut library)), [""; 0]);
+    fs::write(folder.path().join("b.yaml"), service("b", 80)).unwrap();
+    assert_eq!(changes(&settled(&mut library)), ["-a", "b"]);
+}
+
+#[test]
+fn a_file_that_is_empty_at_the_start_or_comes_late_is_unread_until_it_has_settled() {
+    let (_folder, mut library) = tree(&[("a.yaml", ""), ("b.yaml", &service("b", 80))]);
+    assert_eq!([library.scan(), settled(&mut library)].map(|scan| scan.has_unread_files), [true, false]);
+
+    let (folder, mut library) = tree(&[]);
+    library.scan();
+    fs::write(folder.path().join("a.yaml"), service("a", 80)).unwrap();
+    let scans = [library.scan(), settled(&mut library)];
+    assert_eq!(scans.map(|scan| (scan.has_unread_files, scan.changes.len())), [(true, 0), (false, 1)]);
+}
+
+#[test]
+fn writing_the_same_content_again_does_not_put_off_its_settling() {
+    let (folder, mut library) = tree(&[("a.yaml", &service("a", 8080))]);
+    let start = Instant::now();
+    library.scan_at(start);
+    let scans = [start, start + SETTLING_TIME].map(|now| {
+        fs::write(folder.path().join("new"), service("a", 80)).unwrap();
+        fs::rename(folder.path().join("new"), folder.path().join("a.yaml")).unwrap();
+        changes(&library.scan_at(now))
+    });
+    assert_eq!(scans, [["a!"], ["a"]]);
+}

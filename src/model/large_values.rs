@@ -23,6 +23,11 @@ pub fn digest_of(text: &str) -> Option<String> {
     (text.len() >= LARGE_BYTES || is_digest(text)).then(|| format!("{PREFIX}{}, {} bytes)", sha256(text), text.len()))
 }
 
+/// The same for a large text and for its digest.
+pub fn resting_form(value: &Value) -> Value {
+    value.as_str().filter(|text| !is_digest(text)).and_then(digest_of).map_or_else(|| value.clone(), Value::from)
+}
+
 pub fn is_heavy(object: &Object) -> bool {
     object.metadata.annotations.values().map(String::len).sum::<usize>() >= HEAVY_BYTES
 }

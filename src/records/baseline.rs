@@ -1,6 +1,6 @@
 //! What a `Baseline` object holds, and its conversion to and from the stored format.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::error::Error;
 
 use jiff::Timestamp;
@@ -12,7 +12,7 @@ use super::v1;
 use crate::drift::{Basis, Deferral, DeferralReason, Delegation, Exceptions, Field, History, Tally, Wipe};
 use crate::intent::Baseline;
 use crate::managers::{Authors, Claim, Successor};
-use crate::model::large_values::{LargeValues, annotations_of};
+use crate::model::large_values::{LargeValues, annotations_of, is_digest};
 use crate::model::{Object, Packed, Path, Source, digest};
 use crate::revert::{Pause, PauseEnd, Reverts};
 
@@ -71,7 +71,15 @@ impl BaselineRecord {
     }
 
     pub(super) fn to_v1(&self) -> v1::BaselineSpec {
-        let raw = |object: &Packed<Object>| to_raw_value(&object.get()).expect("every key of an object is a string");
+        let split = |object: &Packed<Object>| {
+            let mut object = object.get();
+            let is_large = |_: &String, text: &mut String| self.large_values.is_some() && is_digest(text);
+            let digests: BTreeMap<_, _> = object.metadata.annotations.extract_if(.., is_large).collect();
+            (to_raw_value(&object).expect("every key of an object is a string"), digests)
+        };
+        let (seen, seen_digests) = split(&self.seen);
+        let (good, good_digests) =
+            if let LastGood::Earlier(good) = &self.last_good { Some(split(good)) } else { None }.unzip();
         let Activity { accepted, pause, lapsed_pause, reverts, history, owner_kind } = self.activity.clone();
         let tally = |(path, Tally { seen, healed, heal_micros }): (Path, Tally)| {
             (path.to_string(), v1::Tally { seen, healed, heal_micros })
@@ -80,10 +88,14 @@ impl BaselineRecord {
         let in_baseline: HashSet<_> = baseline.iter().flat_map(|baseline| annotations_of(&baseline.document)).collect();
         let others = |values: &LargeValues| values.values().filter(|text| !in_baseline.contains(&**text)).collect();
         v1::BaselineSpec {
-            large_values: self.large_values.as_ref().map(others),
-            seen: raw(&self.seen),
+            large_annotations: self.large_values.as_ref().map(|values| v1::LargeAnnotations {
+                seen: seen_digests,
+                good: good_digests.unwrap_or_default(),
+                values: others(values),
+            }),
+            seen,
             in_sync: matches!(self.last_good, LastGood::Seen),
-            good: if let LastGood::Earlier(good) = &self.last_good { Some(raw(good)) } else { None },
+            good,
             baseline,
             owner_generation: self.owner_generation,
             owner_digest: self.owner_digest,
@@ -110,11 +122,16 @@ impl BaselineRecord {
     }
 
     pub(super) fn from_v1(spec: v1::BaselineSpec) -> Result<Self, Box<dyn Error>> {
-        let object = |raw: &RawValue| serde_json::from_str::<Object>(raw.get());
-        let seen = object(&spec.seen)?;
+        let object = |raw: &RawValue, digests: Option<&BTreeMap<String, String>>| {
+            let mut object: Object = serde_json::from_str(raw.get())?;
+            object.metadata.annotations.extend(digests.cloned().unwrap_or_default());
+            Ok::<_, serde_json::Error>(object)
+        };
+        let large = spec.large_annotations.as_ref();
+        let seen = object(&spec.seen, large.map(|large| &large.seen))?;
         let last_good = match spec.good {
             _ if spec.in_sync => LastGood::Seen,
-            Some(good) => LastGood::Earlier(Packed::new(&object(&good)?)),
+            Some(good) => LastGood::Earlier(Packed::new(&object(&good, large.map(|large| &large.good))?)),
             None => LastGood::Never,
         };
         let mut activity = Activity {
@@ -136,10 +153,10 @@ impl BaselineRecord {
         for (path, v1::Tally { seen, healed, heal_micros }) in spec.history {
             activity.history.0.insert(path.parse()?, Tally { seen, healed, heal_micros });
         }
-        let large_values = spec.large_values.map(|texts| {
+        let large_values = large.map(|large| {
             let in_baseline = spec.baseline.iter().flat_map(|baseline| annotations_of(&baseline.document));
             let mut values = LargeValues::default();
-            in_baseline.chain(texts.iter().map(String::as_str)).for_each(|text| _ = values.add(text));
+            in_baseline.chain(large.values.iter().map(String::as_str)).for_each(|text| _ = values.add(text));
             values
         });
         Ok(Self {

@@ -63,10 +63,18 @@ pub struct BaselineSpec {
     pub wipe: Option<Wipe>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lapsed_pause: Option<Pause>,
-    /// Present if `seen` and `good` have digests in place of large annotations. It holds those of their values that are
-    /// needed and that `baseline` lacks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub large_values: Option<Vec<String>>,
+    pub large_annotations: Option<LargeAnnotations>,
+}
+
+/// The annotations that `seen` and `good` leave out. Release 0.1.0 would take a digest in there for the value itself.
+#[derive(Serialize, Deserialize)]
+pub struct LargeAnnotations {
+    /// Digests by key, as is `good`.
+    pub seen: BTreeMap<String, String>,
+    pub good: BTreeMap<String, String>,
+    /// Those of the values that are needed and that `baseline` lacks.
+    pub values: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -54,8 +54,8 @@ pub enum Outcome {
     Refused(String),
     /// The server could not be asked, or was too busy and wants us to wait this long. Nothing was written.
     Unreachable(String, std::time::Duration),
-    /// The revert was sent, and may have been stored.
-    Unanswered(String),
+    /// The revert was sent, and may have been stored. The server may have said how long to wait.
+    Unanswered(String, std::time::Duration),
 }
 
 impl Precondition {

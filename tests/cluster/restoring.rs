@@ -107,7 +107,8 @@ fn two_ports(ns: &Namespace) -> (Object, Daemon) {
 
 #[test]
 fn ports_that_swapped_names_get_their_own_targets_back() {
-    let (web, daemon) = two_ports(&reverting("swapped"));
+    let ns = reverting("swapped");
+    let (web, daemon) = two_ports(&ns);
     let declared = web.field("/spec/ports");
     web.update("kubectl-edit", |live| {
         live["spec"]["ports"][0]["name"] = json!("admin");
@@ -119,7 +120,8 @@ fn ports_that_swapped_names_get_their_own_targets_back() {
 
 #[test]
 fn taking_a_ports_name_away_is_no_deploy() {
-    let (web, daemon) = two_ports(&reverting("unnamed"));
+    let ns = reverting("unnamed");
+    let (web, daemon) = two_ports(&ns);
     let declared = web.field("/spec/ports");
     web.edit(json!({"spec": {"ports": [{"port": 80}]}}));
     assert_ne!(daemon.wait_for_trail("detected", "web")["actor"], "kustomize-controller");

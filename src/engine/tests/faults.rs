@@ -100,3 +100,33 @@ fn a_revert_that_is_superseded_again_and_again_says_so_and_backs_off() {
     assert_eq!(attempts, [10, 11, 12, 13, 14, 15, 16, 18, 22, 30, 46, 76]);
     assert!(entries(&simulation, "revert-failed")[0].message.contains("its owner is no longer as the watch shows it"));
 }
+
+#[test]
+fn a_record_that_may_have_been_restored_is_not_written_before_the_objects_are_listed() {
+    let mut simulation = children("", 1);
+    let restored = simulation.server.get(Resource::Baselines, "svc-0").unwrap().clone();
+    write(&mut simulation, 0, OPERATOR, Field::Type, "NodePort");
+    simulation.run_for(1);
+    [Resource::Services, Resource::Baselines].into_iter().for_each(|resource| simulation.break_watch(resource));
+    simulation.server.put(Resource::Baselines, "svc-0", restored);
+    let types = [Resource::Baselines, Resource::Services].map(|resource| {
+        simulation.relist(resource);
+        simulation.save_records();
+        simulation.server.get(Resource::Baselines, "svc-0").unwrap()["spec"]["seen"]["spec"]["type"].clone()
+    });
+    assert_eq!(types, ["ClusterIP", "NodePort"]);
+}
+
+#[test]
+fn an_object_that_is_too_large_is_announced_once_by_a_leader_that_audits_it() {
+    let mut simulation = children("mode = 'off'", 1);
+    let labels: serde_json::Map<_, _> = (0..20_000).map(|key| (key.to_string(), json!(""))).collect();
+    simulation.server.merge(Resource::Services, "0", &json!({"metadata": {"labels": labels}}));
+    let counts = [(true, "off"), (false, "audit"), (true, "audit"), (true, "revert")].map(|(is_leading, mode)| {
+        simulation.set_leading(is_leading);
+        clients::set_mode(&mut simulation.server, Some(mode));
+        simulation.run_for(1);
+        entries(&simulation, "too-large").len()
+    });
+    assert_eq!(counts, [0, 0, 1, 1]);
+}

@@ -110,11 +110,13 @@ pub struct Watches {
     /// Each watch covers one namespace, so that Roles are enough.
     is_namespaced: bool,
     stale_after: Duration,
+    /// When records were last listed again, until `stale_after` has passed.
+    records_relisted_at: Option<Timestamp>,
 }
 
 impl Watches {
     pub fn new(is_namespaced: bool, stale_after: Duration) -> Self {
-        Self { all: BTreeMap::new(), requests: Vec::new(), is_namespaced, stale_after }
+        Self { all: BTreeMap::new(), requests: Vec::new(), is_namespaced, stale_after, records_relisted_at: None }
     }
 
     /// Asks for a watch unless it runs already.
@@ -150,8 +152,12 @@ impl Watches {
         if !matches!(event, WatchEvent::Failed(_) | WatchEvent::Listing) {
             watch.last_contact = Some(now);
         }
+        self.records_relisted_at.take_if(|at| self.stale_after.after(*at) <= now);
         match event {
             WatchEvent::Listing => {
+                if watch.has_content && matches!(id.topic, Topic::Records(_)) {
+                    self.records_relisted_at = Some(now);
+                }
                 watch.listed = Some(HashSet::new());
                 if watch.health == Health::Live { watch.set_health(Health::Relisting, None) } else { Received::Nothing }
             }
@@ -177,6 +183,15 @@ impl Watches {
             }
             WatchEvent::Failed(health) => watch.set_health(health, None),
         }
+    }
+
+    /// Whether the records may have been restored, and the lists that would show it are not through. Writing now could
+    /// replace them by what has never happened.
+    pub fn may_be_rewound(&self) -> bool {
+        let is_awaited = |(id, watch): (&WatchId, &WatchState)| {
+            matches!(id.topic, Topic::Objects(_) | Topic::Records(_)) && watch.is_stale()
+        };
+        self.records_relisted_at.is_some() && self.iter().any(is_awaited)
     }
 
     /// Notes that the list under way, if there is one, has the name with this digest.
@@ -210,7 +225,8 @@ impl Watches {
     }
 
     pub fn on_clock_step(&mut self, step: SignedDuration) {
-        self.all.values_mut().filter_map(|watch| watch.last_contact.as_mut()).for_each(|at| shift(at, step));
+        let contacts = self.all.values_mut().filter_map(|watch| watch.last_contact.as_mut());
+        contacts.chain(&mut self.records_relisted_at).for_each(|at| shift(at, step));
     }
 
     /// Whether the object's kind and namespace are audited.

@@ -75,6 +75,11 @@ fn a_large_annotation_is_stored_once_if_it_is_audited_and_not_at_all_if_not() {
     for (name, copies) in [("audited", 1), ("foreign", 0)] {
         let records = [scene.ns.baseline(&format!("svc-{name}")), scene.ns.drift(&format!("svc-{name}"))];
         eventually("the records", || records[0].field("/spec/inSync") == false && records[1].try_get().is_some());
+        // After a rollback, the first release could recreate the object from these.
+        assert_eq!(
+            ["seen", "good"].map(|it| records[0].field(&format!("/spec/{it}{NOTES}"))),
+            [const { Value::Null }; 2]
+        );
         assert_eq!(records.map(|record| record.get().to_string().len() / 190_000), [copies, 0], "{name}");
     }
     let found = scene.ns.driftwarden(&["check", "-o", "json"]).exits(1).stdout;
@@ -105,4 +110,32 @@ fn a_large_annotation_that_comes_to_be_declared_is_in_sync_and_one_beside_a_mani
     wait_for_notes(&later, &text);
     wait_for_notes(&recreated, &text);
     eventually_eq("the drift", 0.0, || daemon.metric("drifted", &[]));
+}
+
+#[test]
+fn a_large_annotation_is_recreated_although_nothing_needed_it_when_it_was_written() {
+    let scene = Scene::new("large-late");
+    let text = large("text ");
+    let web = scene.ns.create("kapp", &service("web"));
+    web.merge("inventory", notes(&text));
+    scene.deploy("other");
+    let daemon = scene.daemon_with(&[service("other")]).start();
+    scene.declare(&[service("other"), service("web")]);
+    daemon.wait_for_metric("objects", &[("source", "manifest")], 2.0);
+    web.delete();
+    wait_for_notes(&web, &text);
+}
+
+#[test]
+fn a_dry_run_about_a_large_annotation_is_announced_once() {
+    let scene = Scene::new("large-dry-run");
+    scene.ns.set_mode("dry-run");
+    let [web, later] = ["web", "later"].map(|name| scene.ns.create("kapp", &with(service(name), notes(&large("a ")))));
+    let daemon = scene.daemon().start();
+    web.edit(notes(&large("b ")));
+    daemon.wait_for_trail("dry-run", "web");
+    web.merge("inventory", json!({"metadata": {"labels": {"counted": "yes"}}}));
+    tamper(&later);
+    daemon.wait_for_trail("dry-run", "later");
+    assert_eq!(daemon.trail("dry-run", "web").len(), 1);
 }

@@ -36,7 +36,7 @@ impl Response {
 
     /// The same request with its answer lost.
     pub fn lost(self) -> Self {
-        Self(self.0, Outcome::Unanswered("silence".to_owned()))
+        Self(self.0, Outcome::Unanswered("silence".to_owned(), Default::default()))
     }
 
     pub fn superseded(request: Request) -> Self {
