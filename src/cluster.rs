@@ -6,6 +6,7 @@ mod client;
 pub mod collection;
 mod connect;
 mod credentials;
+pub mod deletions;
 mod discovery;
 mod error;
 pub mod events;

@@ -16,6 +16,7 @@ pub use selector::Selector;
 
 use crate::compare::{DEFAULT_ANNOTATION_PREFIXES, DEFAULT_LABEL_PREFIXES, Watched};
 use crate::decode::SyntaxError;
+use crate::exposure;
 use crate::kinds::Kind;
 use crate::managers::{self, Roles};
 use crate::model::Mode;
@@ -36,6 +37,8 @@ pub struct Config {
     pub leader: Leader,
     #[serde(skip_serializing)]
     pub ignore: Vec<Rule>,
+    #[serde(skip_serializing)]
+    pub exposure: Vec<exposure::Rule>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,6 +107,7 @@ impl Default for Config {
             revert: Revert::default(),
             leader: Leader::default(),
             ignore: Vec::new(),
+            exposure: Vec::new(),
         }
     }
 }
@@ -184,6 +188,15 @@ impl Config {
         if self.watch.kinds.is_empty() {
             return Some(("kinds", "kinds is empty, so nothing would be audited".to_owned()));
         }
+        if let Some(rule) =
+            self.exposure.iter().find(|rule| rule.annotation.is_empty() || rule.annotation.contains('*'))
+        {
+            let key = printable(&rule.annotation);
+            return Some((
+                "annotation",
+                format!("[[exposure]] takes the exact key of an annotation, and \"{key}\" is not one"),
+            ));
+        }
         let name = self.watch.namespaces.iter().find(|name| !crate::model::is_name(name))?;
         Some(("namespaces", format!("watch.namespaces takes exact names, and \"{}\" is not one", printable(name))))
     }
@@ -200,10 +213,10 @@ impl Config {
     pub fn watched(&self) -> Watched {
         let Audit { annotation_prefixes, extra_annotation_prefixes, label_prefixes, extra_label_prefixes, .. } =
             &self.audit;
-        Watched {
-            annotation_prefixes: joined(annotation_prefixes, extra_annotation_prefixes),
-            label_prefixes: joined(label_prefixes, extra_label_prefixes),
-        }
+        let mut annotation_prefixes = joined(annotation_prefixes, extra_annotation_prefixes);
+        // An added annotation that is not watched is no drift, and so would page nobody.
+        annotation_prefixes.extend(self.exposure.iter().map(|rule| rule.annotation.clone()));
+        Watched { annotation_prefixes, label_prefixes: joined(label_prefixes, extra_label_prefixes) }
     }
 
     /// The mode in force in a namespace, given its label, and what decided it.

@@ -65,7 +65,7 @@ pub fn missing_object() -> Finding {
 }
 
 pub fn announced(finding: Finding) -> Field {
-    Field { finding, seen_at: at(0), silent_until: None, gap: false }
+    Field::new(finding, at(0))
 }
 
 /// The rows of a page's tables that start with code, each cell as the words that it has in backticks.

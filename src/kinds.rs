@@ -154,11 +154,6 @@ pub trait KindRules: Sync {
     fn has_allocations_to_remember(&self, _spec: &Value) -> bool {
         false
     }
-
-    /// Whether a difference makes the object reachable from further away.
-    fn exposes(&self, _difference: &Difference, _live: &Value) -> bool {
-        false
-    }
 }
 
 /// An audited kind.

@@ -11,6 +11,7 @@ mod daemon;
 mod decode;
 mod drift;
 mod engine;
+mod exposure;
 #[cfg(test)]
 mod fixtures;
 mod intent;

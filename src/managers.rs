@@ -10,7 +10,7 @@ mod names;
 mod roles;
 mod takeover;
 
-pub use authors::{Authors, Claim};
+pub use authors::{Authors, Claim, creating_editor};
 pub use change::{Change, has_written};
 pub use classify::{Classifier, Operation, WriteKind, Writer, owns_live_value};
 pub use names::{DATA_FILE, default_deployers, default_editors};

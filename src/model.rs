@@ -21,7 +21,7 @@ pub use parts::Parts;
 pub use path::{Path, Step};
 pub use path_map::PathMap;
 pub use reference::{GroupKind, OwnerVersion, Reference};
-pub use words::{Hold, Mode, Resolution, Source, State};
+pub use words::{ExposureCause, Hold, Mode, Resolution, Source, State};
 
 /// The field manager that reverts are written as.
 pub const MANAGER: &str = "driftwarden";

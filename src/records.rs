@@ -2,6 +2,7 @@
 
 mod baseline;
 mod drift;
+mod exposure;
 mod v1;
 
 use std::error::Error;

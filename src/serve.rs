@@ -2,10 +2,12 @@
 //!
 //! It is written on hyper itself, because three GET routes need no framework and each connection needs hard limits.
 
+mod counters;
 mod family;
 mod gauges;
 mod labels;
 mod metrics;
+mod objects;
 
 use std::convert::Infallible;
 use std::net::IpAddr;

@@ -1,6 +1,6 @@
 //! `driftwarden accept`
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::output::Output;
 use super::selection::Selection;
@@ -19,6 +19,7 @@ const ATTEMPTS: u32 = 5;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
+An undeclared object that is named gets a baseline, and its later edits are drift.
 Intent from any other source cannot be changed from here; the change to make there is printed, and the exit is 1.
 
 Examples:
@@ -72,7 +73,9 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
 
 async fn accept(survey: &Survey, key: &Key, author: Option<&str>, out: &mut Output) -> Result<Exit> {
     let judgement = survey.explain(key)?;
-    let intent = judgement.intent().with_context(|| format!("{key} is unmanaged, so it has no baseline"))?;
+    if judgement.intent().is_none() && judgement.details.activity.undeclared.is_none() {
+        bail!("{key} is unmanaged, so it has no baseline");
+    }
     let Some(inspection) = survey.query().inspection(key) else { return Ok(Exit::Clean) };
     let accepted = survey.query().accept(&judgement, &survey.reported(&judgement), author);
     let accepted = accepted.map_err(|reason| anyhow!("cannot accept {key}: {reason}"))?;
@@ -89,7 +92,7 @@ async fn accept(survey: &Survey, key: &Key, author: Option<&str>, out: &mut Outp
         })
         .collect();
     changes.extend((inspection.status == Status::Missing).then(|| "remove the object".to_owned()));
-    if !changes.is_empty() {
+    if let Some(intent) = judgement.intent().filter(|_| !changes.is_empty()) {
         let place = if intent.source == Source::Annotation {
             "the manifest or resource that was last applied"
         } else {

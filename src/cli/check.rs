@@ -1,5 +1,6 @@
 //! `driftwarden check`
 
+mod besides;
 mod coverage;
 mod diff;
 mod ignore;
@@ -10,6 +11,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use self::besides::Besides;
 use self::coverage::Coverage;
 use super::output::{self, Output};
 use super::survey::{Declarations, ManifestArgs, Survey};
@@ -66,12 +68,13 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     let declared: BTreeSet<Key> =
         if by_files { declarations.iter().map(|(key, _)| key.clone()).collect() } else { BTreeSet::new() };
     if !args.all_namespaces {
-        config.watch.namespaces = vec![namespace];
+        config.watch.namespaces = vec![namespace.clone()];
     }
-    let survey = if by_files {
-        survey_files(api, config, declarations).await
+    let (survey, deletions) = if by_files {
+        (survey_files(api, config, declarations).await, Ok(Vec::new()))
     } else {
-        Survey::take(api, config, declarations, Survey::EVERYTHING).await
+        let deletions = besides::list_deletions(&api, (!args.all_namespaces).then_some(&namespace));
+        tokio::join!(Survey::take(api.clone(), config, declarations, Survey::EVERYTHING), deletions)
     };
     let survey = survey.complete()?;
 
@@ -85,7 +88,9 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     };
     let is_judged = |inspection: &Inspection<'_>| inspection.source.is_some() || inspection.status == Status::Unknown;
     let (objects, unmanaged): (Vec<_>, Vec<_>) = query.inspections().filter(|i| is_wanted(i.key)).partition(is_judged);
-    let coverage = Coverage::new(&survey, &objects, &unmanaged);
+    let coverage = Coverage::new(&survey, &objects, &unmanaged, deletions.as_ref().err());
+    let deletions = deletions.into_iter().flatten().filter(|(key, _)| is_wanted(key) && query.covers(key));
+    let besides = Besides::new(query, &unmanaged, deletions.collect());
     let unmanaged: Vec<_> =
         if args.unmanaged { unmanaged.iter().map(|inspection| inspection.key).collect() } else { Vec::new() };
     let exit = objects.iter().fold(if coverage.is_incomplete { Exit::Trouble } else { Exit::Clean }, |exit, object| {
@@ -97,12 +102,13 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     });
 
     let mut summary = Vec::from_iter(table::problems(&objects));
+    summary.extend(besides.lines());
     summary.extend(unmanaged.iter().map(|key| format!("unmanaged: {key}")));
     summary.extend(coverage.lines(&objects));
     match args.output {
         Format::Json => {
             return out
-                .json(&json::report(&objects, &coverage, args.unmanaged.then_some(unmanaged.as_slice())))
+                .json(&json::report(&objects, &coverage, &besides, args.unmanaged.then_some(unmanaged.as_slice())))
                 .map(|()| exit);
         }
         Format::Text => table::print(&objects, out),

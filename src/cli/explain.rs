@@ -53,7 +53,9 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
 }
 
 fn summarise(survey: &Survey, judgement: &Judgement, inspection: &Inspection<'_>, out: &mut Output) {
-    let status = if inspection.source.is_none() && inspection.problem.is_none() {
+    let status = if inspection.undeclared.is_some() {
+        json!("unmanaged, undeclared")
+    } else if inspection.source.is_none() && inspection.problem.is_none() {
         json!("unmanaged")
     } else {
         json!(inspection.status)
@@ -64,7 +66,10 @@ fn summarise(survey: &Survey, judgement: &Judgement, inspection: &Inspection<'_>
         Some(intent) => say("intent", &format!("{}, from {}", intent.source, intent.origin)),
         None => say("intent", "none; no manifest, release, profile, last-applied annotation or author speaks for it"),
     }
-    if let Some(baseline) = &judgement.comparison.baseline {
+    if let Some(undeclared) = inspection.undeclared {
+        say("note", &wording::undeclared(&undeclared.creator, undeclared.ways_in()));
+    }
+    if let Some(baseline) = judgement.comparison.baseline.as_ref().filter(|it| !it.authors().managers.is_empty()) {
         say("author", &baseline.authors().managers.join(", "));
     }
     let (mode, decided_by) = survey.query().mode(&judgement.key.namespace);

@@ -40,6 +40,8 @@ fn mistakes_name_the_line_and_the_nearest_choice() {
         ("[watch]\nkinds = ['Pod']", 2, "not an audited kind"),
         ("[revert]\nmax_per_minute = 0", 2, "nonzero"),
         ("[[ignore]]\nfields = ['spec.tpye']", 2, "did you mean `type`?"),
+        ("[[exposure]]\nannotation = 'a/b'\neffect = 'publish'", 3, "did you mean `publishes`?"),
+        ("[[exposure]]\nannotation = ''\neffect = 'widens'", 2, "exact key"),
         ("[[ignore]]\nuntil = 'friday'", 2, "is not a time"),
     ] {
         let error = Config::parse(text).unwrap_err();

@@ -23,7 +23,7 @@ use crate::intent::{self, BaselineValues, Intent};
 use crate::kinds::Indexed;
 use crate::managers::{self, Change, Classifier, WriteKind, Writer};
 use crate::model::duration::Duration;
-use crate::model::{Difference, ManagedFieldsEntry, Path, Resolution, Source};
+use crate::model::{Difference, ManagedFieldsEntry, Path, PathMap, Resolution, Source};
 
 /// Watches have no order among themselves, so a change that names no writer waits this long for the event of
 /// the release or owner that would explain it.
@@ -50,6 +50,8 @@ pub struct Attribution<'a> {
     pub intended: &'a Indexed,
     /// What the object's Helm release declares, where a manifest overrides it.
     pub overridden_release: Option<&'a Value>,
+    /// The fields through which the object is reached from further away than is intended.
+    pub exposing: PathMap,
     pub classifier: Classifier<'a>,
     /// The drift as the last judgement left it.
     pub open: &'a Drift,
@@ -163,7 +165,7 @@ impl Attribution<'_> {
             expected: if self.index.unknown.has(path) { Expected::Unknown } else { expected.clone().into() },
             actual: actual.clone(),
             immutable: if in_spec { kind.immutable(path, intended, stored).map(str::to_owned) } else { None },
-            exposes: in_spec && kind.exposes(difference, stored),
+            exposes: self.exposing.overlaps(path),
             report_only: false,
             source,
             cause,

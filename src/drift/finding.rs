@@ -10,7 +10,7 @@ use crate::model::text::{printable, show};
 use crate::model::{Path, Source};
 
 /// What the intent says of a field.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Expected {
     Value(Value),
@@ -105,7 +105,7 @@ pub struct Finding {
     pub evidence: Evidence,
     /// Why no patch can restore the field.
     pub immutable: Option<String>,
-    /// The change made the object reachable from outside the cluster.
+    /// The live value lets the object be reached from further away than the expected one.
     pub exposes: bool,
     /// An ignore rule stops its revert but not its report.
     pub report_only: bool,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::exposure::Exposure;
 use super::finding::{Cause, Finding};
 use crate::model::duration::{Duration, shift};
 use crate::model::{Hold, Path, Resolution, State};
@@ -21,9 +22,16 @@ pub struct Field {
     pub silent_until: Option<Timestamp>,
     /// Its controller has missed the deadline.
     pub gap: bool,
+    pub predates_install: bool,
+    pub exposure: Option<Exposure>,
 }
 
 impl Field {
+    /// A field that has been announced, and of which nothing more is known.
+    pub fn new(finding: Finding, seen_at: Timestamp) -> Self {
+        Self { finding, seen_at, silent_until: None, gap: false, predates_install: false, exposure: None }
+    }
+
     /// When the field drifted, as well as that is known.
     pub fn since(&self) -> Timestamp {
         self.finding.write.at.map_or(self.seen_at, |changed| changed.min(self.seen_at))
@@ -141,7 +149,7 @@ impl Drift {
                         |until: Timestamp| if finding == field.finding { until } else { until.min(wait.after(now)) };
                     Field { silent_until: field.silent_until.map(sooner), finding, ..field }
                 }
-                None => Field { finding, seen_at: now, silent_until: Some(wait.after(now)), gap: false },
+                None => Field { silent_until: Some(wait.after(now)), ..Field::new(finding, now) },
             });
         }
 
@@ -202,9 +210,10 @@ impl Drift {
 
     /// Keeps every age and wait as long as it was. A change never becomes younger, since time may really have passed.
     pub fn on_clock_step(&mut self, step: SignedDuration) {
-        for Field { finding, seen_at, silent_until, .. } in &mut self.fields {
+        for Field { finding, seen_at, silent_until, exposure, .. } in &mut self.fields {
             silent_until.iter_mut().chain([seen_at]).for_each(|at| shift(at, step));
-            finding.write.at.iter_mut().for_each(|at| shift(at, step.min(SignedDuration::ZERO)));
+            let starts = finding.write.at.iter_mut().chain(exposure.as_mut().map(|exposure| &mut exposure.since));
+            starts.for_each(|at| shift(at, step.min(SignedDuration::ZERO)));
         }
         self.absent_since.iter_mut().for_each(|at| shift(at, step));
     }

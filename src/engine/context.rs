@@ -37,6 +37,23 @@ pub struct Case<'a> {
     pub now: Timestamp,
 }
 
+impl Case<'_> {
+    /// Whether the object was created while this process watched, and is judged for the first time.
+    pub fn is_new_object(self) -> bool {
+        let (view, metadata) = (self.context.view, &self.live.object.metadata);
+        let is_replaced = self.change.is_some_and(|(change, _)| change.before.object.metadata.uid != metadata.uid);
+        let has_appeared = self.state.is_present() && (is_replaced || !self.state.conclusion().was_present);
+        // An old object appears too, when a right to list it is granted late.
+        let is_young = metadata.creation_timestamp.is_some_and(|at| at.as_second() >= view.installed_at().as_second());
+        view.has_started() && has_appeared && is_young
+    }
+
+    /// The server's times have whole seconds, so within the second of the install only the order of events tells.
+    pub fn is_since_install(self, at: Timestamp) -> bool {
+        at > self.context.view.installed_at() || self.is_new_object()
+    }
+}
+
 impl Context<'_> {
     /// Why not everything is listed, fresh and judged.
     pub fn unreadiness(self) -> Option<String> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::context::Context;
-use crate::drift::{Drift, Replica};
+use crate::drift::{Drift, Replica, Undeclared};
 use crate::kinds::{Key, Kind};
 use crate::model::{Mode, Source};
 use crate::revert::Reverts;
@@ -13,6 +13,7 @@ use crate::watch::{Health, WatchId};
 
 #[derive(Default)]
 pub struct Gauges<'a> {
+    pub now: Timestamp,
     pub is_leading: bool,
     pub is_ready: bool,
     /// Each watch that has or should have content: whether it is live, and when it last was heard from.
@@ -26,6 +27,7 @@ pub struct Gauges<'a> {
     pub unknown: BTreeMap<(&'a str, Kind), usize>,
     pub modes: Vec<(&'a str, Mode)>,
     pub drifts: Vec<(&'a Key, &'a Drift)>,
+    pub undeclared: Vec<(&'a Key, &'a Undeclared)>,
     pub reverts: Vec<(&'a Key, &'a Reverts)>,
     pub object_pauses: Vec<(&'a Key, Timestamp)>,
     pub namespace_pauses: Vec<(&'a str, Timestamp)>,
@@ -37,6 +39,7 @@ pub fn gather(context: Context<'_>, now: Timestamp) -> Gauges<'_> {
         view.watches().iter().filter(|(_, watch)| watch.has_content() || matches!(watch.health(), Health::Stale(_)));
     let corrupt_releases = view.releases().all().filter(|revision| revision.corruption().is_some()).count();
     let mut gauges = Gauges {
+        now,
         is_leading: context.replica == Replica::Leader,
         is_ready: context.unreadiness().is_none(),
         watches: expected.map(|(id, watch)| (id, *watch.health() == Health::Live, watch.last_contact())).collect(),
@@ -83,6 +86,7 @@ fn add_objects<'a>(gauges: &mut Gauges<'a>, context: Context<'a>, now: Timestamp
         if details.drift.since().is_some() {
             gauges.drifts.push((key, &details.drift));
         }
+        gauges.undeclared.extend(state.undeclared().map(|undeclared| (key, undeclared)));
         let activity = &details.activity;
         gauges.reverts.extend(
             activity.reverts.iter().filter(|reverts| now < reverts.shown_until()).map(|reverts| (key, reverts)),

@@ -75,7 +75,7 @@ pub fn judge(
         && !handback::is_owed(&live.object);
     let last_good =
         if is_uneventful { None } else { state.versions.last_good().map(|good| Snapshot::new(key.kind, good)) };
-    let Tracked { details, transitions, ignored } = track(case, &comparison, last_good.as_ref(), mode);
+    let Tracked { details, transitions, ignored, facts } = track(case, &comparison, last_good.as_ref(), mode);
 
     let mut judgement = Judgement {
         key: key.clone(),
@@ -105,6 +105,9 @@ pub fn judge(
     if context.replica == Replica::Leader {
         announce_transitions(context, &mut judgement);
     }
+    for fact in facts {
+        judgement.entries.push(judgement.entry(context, fact, Vec::new()));
+    }
     if judgement.details.drift.fields.is_empty() {
         judgement.details.drift.close();
         judgement.details.activity.reverts.take_if(|reverts| reverts.shown_until() <= now);
@@ -114,6 +117,7 @@ pub fn judge(
     }
     set_timer(context, &mut judgement);
     judgement.retention = retention(context, state, &judgement);
+    announce_deletion(context, state, &mut judgement);
     Ok(judgement)
 }
 
@@ -165,6 +169,17 @@ fn announce_transitions(context: Context<'_>, judgement: &mut Judgement) {
     }
 }
 
+/// A deletion is announced once the object has had its time to come back, and a source its time to want it.
+fn announce_deletion(context: Context<'_>, state: &ObjectState, judgement: &mut Judgement) {
+    let source = judgement.comparison.resolved.source().or(state.conclusion().source);
+    let was_followed = source.is_some() || judgement.details.activity.undeclared.is_some();
+    let is_news = !matches!(state.conclusion().retention, Retention::Expired | Retention::Frozen);
+    let is_gone = state.versions.presence() == Presence::Deleted && judgement.retention == Retention::Expired;
+    if is_gone && is_news && was_followed && judgement.mode != Mode::Off {
+        judgement.entries.push(judgement.entry(context, Fact::Deleted { source }, Vec::new()));
+    }
+}
+
 /// Whether the end of a drift that a standby saw may still be news. The leader deletes the `Drift` object once it has
 /// announced that end.
 fn may_be_unannounced(context: Context<'_>, key: &Key) -> bool {
@@ -207,7 +222,8 @@ fn retention(context: Context<'_>, state: &ObjectState, judgement: &Judgement) -
         || key.kind.has_allocations_to_remember(&last_good.as_ref().unwrap_or(live).normalized["spec"])
         || details.activity != Activity::default()
         || !details.exceptions.is_empty();
-    if source.is_some() && presence != Presence::NeverSeen && is_worth_storing {
+    let is_followed = source.is_some() || details.activity.undeclared.is_some();
+    if is_followed && presence != Presence::NeverSeen && is_worth_storing {
         Retention::Stored
     } else {
         Retention::InMemory

@@ -79,6 +79,7 @@ impl Judgement {
         let is_good = is_in_sync && !keeps_last_good && self.retention != Retention::Undecided;
         let conclusion = Conclusion {
             source: self.comparison.resolved.source(),
+            was_present: self.is_present,
             owner_generation: self.comparison.readings.generation(),
             owner_digest: self.comparison.readings.steady_metadata_digest(),
             baseline: self.comparison.baseline.map(Box::new),

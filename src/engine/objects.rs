@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::versions::{Presence, Versions};
-use crate::drift::{Drift, DriftId, Exceptions, Expected, Finding, Transition};
+use crate::drift::{Drift, DriftId, Exceptions, Expected, Finding, Transition, Undeclared};
 use crate::intent::{Baseline, Problem};
 use crate::kinds::Key;
 use crate::model::Source;
@@ -63,6 +63,7 @@ pub enum Retention {
 pub struct Conclusion {
     /// `None` for an unmanaged object.
     pub source: Option<Source>,
+    pub was_present: bool,
     pub baseline: Option<Box<Baseline>>,
     pub owner_generation: i64,
     pub owner_digest: Option<u32>,
@@ -103,6 +104,11 @@ impl ObjectState {
     /// The drift, if one is open.
     pub fn drift(&self) -> Option<&Drift> {
         self.details().map(|details| &details.drift).filter(|drift| !drift.fields.is_empty())
+    }
+
+    /// What is known of the object, if it exists and is undeclared.
+    pub fn undeclared(&self) -> Option<&Undeclared> {
+        self.details()?.activity.undeclared.as_deref().filter(|_| self.is_present())
     }
 
     pub fn conclude(&mut self, conclusion: Conclusion, is_good: bool) {

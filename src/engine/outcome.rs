@@ -1,12 +1,12 @@
 //! Reads the outcome of a revert: what it restored, what to retry, and what to put in the journal.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
 use super::attempt::{Attempt, AttemptResult, Setback};
 use super::context::Context;
-use crate::drift::Field;
+use crate::drift::{BriefChange, Field};
 use crate::journal::{Entry, Fact, Subject, wording};
 use crate::revert::{Outcome, RevertRequest, Reverts};
 
@@ -67,7 +67,9 @@ pub fn review(
 /// The object's run of reverts with this one added.
 pub fn count_revert(earlier: Option<&Reverts>, request: &RevertRequest, now: Timestamp) -> Reverts {
     let drifted = request.fields.iter().map(Field::since).min().unwrap_or(now);
-    let fields: BTreeSet<_> = request.fields.iter().map(|field| field.finding.path.head().to_string()).collect();
-    let opponent = request.fields.first().map(|field| field.finding.actor_name()).unwrap_or_default();
-    Reverts::after(earlier, drifted, now, Vec::from_iter(fields).join(","), opponent)
+    let mut undone = BTreeMap::new();
+    for Field { finding, .. } in &request.fields {
+        undone.entry(finding.path.head().to_string()).or_insert_with(|| BriefChange::of(request.key.kind, finding));
+    }
+    Reverts::after(earlier, drifted, now, undone.into_values().collect())
 }

@@ -10,12 +10,13 @@ use super::decide;
 use super::gauges::{self, Gauges};
 use super::judge::judge;
 use super::judgement::Judgement;
-use crate::drift::Finding;
+use crate::drift::{Finding, Undeclared};
+use crate::intent::Baseline;
 use crate::kinds::Key;
 use crate::model::{Hold, Mode, Path, Source};
 use crate::records::{Acceptance, Record, RecordKind, RecordWrite};
 use crate::revert::{Decision, Initiative, Pause, RevertRequest};
-use crate::watch::{Health, WatchId};
+use crate::watch::{Health, Topic, WatchId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -40,6 +41,7 @@ pub struct Inspection<'a> {
     pub problem: Option<String>,
     /// Its intent is a baseline that was learned just now, from the object alone.
     pub lacks_history: bool,
+    pub undeclared: Option<&'a Undeclared>,
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +80,7 @@ impl<'a> Query<'a> {
             stored_hold: drift.and_then(|drift| drift.hold),
             problem: (!problems.is_empty()).then(|| problems.join("; ")),
             lacks_history: source == Some(Source::Baseline) && !has_record,
+            undeclared: state.undeclared(),
             key,
             source,
             status,
@@ -93,6 +96,11 @@ impl<'a> Query<'a> {
             .iter()
             .filter(|(_, watch)| !watch.has_content())
             .map(|(id, watch)| (id, watch.health()))
+    }
+
+    /// Whether the object's kind and namespace have been listed.
+    pub fn covers(self, key: &Key) -> bool {
+        self.context.view.watches().is_listed(Topic::Objects(key.kind), &key.namespace)
     }
 
     pub fn has_listed_objects(self) -> bool {
@@ -135,7 +143,8 @@ impl<'a> Query<'a> {
 
     /// The write that makes the live values of a baseline's drifted fields expected, and those fields. It is `None`
     /// if there is nothing to accept, and an error if the object's `Baseline` must not be replaced. `reported` is what
-    /// the daemon has found against the baseline, which this engine may not if it reads a further source.
+    /// the daemon has found against the baseline, which this engine may not if it reads a further source. An
+    /// undeclared object gets its first baseline.
     pub fn accept(
         self,
         judgement: &Judgement,
@@ -146,12 +155,16 @@ impl<'a> Query<'a> {
         let learned = details.drift.findings().filter(|finding| finding.source == Source::Baseline);
         let fields: BTreeSet<_> = learned.chain(reported.iter().copied()).map(|finding| finding.path.clone()).collect();
         let fields = Vec::from_iter(fields);
-        if fields.is_empty() && author.is_none() {
+        let is_undeclared = details.activity.undeclared.is_some();
+        if fields.is_empty() && author.is_none() && !is_undeclared {
             return Ok(None);
         }
         let Some(mut record) = self.context.objects.get(key).and_then(|state| state.baseline_record()) else {
             return Ok(None);
         };
+        if is_undeclared {
+            (record.baseline, record.activity.undeclared) = (Some(Baseline::accepted(live)), None);
+        }
         let Some(baseline) = &mut record.baseline else { return Ok(None) };
         baseline.accept(&fields, author, live);
         record.activity.accepted =

@@ -1,6 +1,7 @@
 //! The engine against a simulated server and clock, for what takes hours or needs every interleaving.
 
 mod clients;
+mod exposure;
 mod faults;
 mod managed_fields;
 mod model;
@@ -37,6 +38,10 @@ fn write(simulation: &mut Simulation, index: usize, manager: &str, field: Field,
 
 fn type_of(simulation: &Simulation, index: usize) -> &'static str {
     clients::live(&simulation.server, &index.to_string()).unwrap().get(Field::Type).unwrap()
+}
+
+fn events(simulation: &Simulation) -> Vec<&'static str> {
+    simulation.journal.iter().map(|entry| entry.event).collect()
 }
 
 fn entries<'a>(simulation: &'a Simulation, event: &str) -> Vec<&'a Entry> {
@@ -155,9 +160,9 @@ fn drift_that_ends_between_two_leaders_is_announced_by_the_second() {
     simulation.set_leading(false);
     write(&mut simulation, 0, OPERATOR, Field::Type, "ClusterIP");
     simulation.run_for(5);
-    assert_eq!(simulation.journal.len(), 1);
+    assert_eq!(events(&simulation), ["detected", "exposed"]);
     simulation.set_leading(true);
-    let [detected, resolved] = &simulation.journal[..] else { panic!("{:?}", simulation.journal) };
+    let [detected, _, resolved] = &simulation.journal[..] else { panic!("{:?}", simulation.journal) };
     assert_eq!(resolved.resolution, Some(Resolution::Healed));
     assert_eq!(resolved.drift_id, detected.drift_id);
 }
@@ -195,7 +200,7 @@ fn a_release_no_longer_speaks_for_a_service_that_another_deployer_has_written() 
         simulation.run_for(120);
         simulation.server.delete(Resource::Services, "web");
         simulation.run_for(120);
-        assert!(simulation.journal.is_empty(), "after {successor:?}: {:?}", simulation.journal);
+        assert_eq!(events(&simulation), ["exposed", "deleted"], "after {successor:?}");
         assert_eq!(simulation.server.service("web"), None, "after {successor:?}");
     }
 }

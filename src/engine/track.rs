@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use super::attempt::Attempt;
 use super::compare::Comparison;
 use super::context::Case;
-use super::exceptions;
 use super::lagging::{note_lagging_fields, note_untraced_removals};
 use super::objects::Details;
 use super::versions::Presence;
 use super::wipe::wipe;
+use super::{exceptions, exposures, undeclared};
 use crate::compare::Snapshot;
 use crate::config::Ignored;
 use crate::drift::{
     Attribution, AttributionIndex, Basis, Clock, Continuity, Delegation, DriftId, Finding, Observation, OwnerState,
     Sighting, Transition,
 };
-use crate::journal::wording;
+use crate::journal::{Fact, wording};
 use crate::model::{Mode, Path, PathMap, Resolution, Source, sha256};
 use crate::revert::{Pause, PauseEnd};
 use crate::watch::Topic;
@@ -27,6 +27,8 @@ pub struct Tracked {
     pub details: Details,
     pub transitions: Vec<Transition>,
     pub ignored: Vec<(Finding, Ignored)>,
+    /// What there is to announce besides drift.
+    pub facts: Vec<Fact>,
 }
 
 pub fn track(case: Case<'_>, comparison: &Comparison, last_good: Option<&Snapshot>, mode: Mode) -> Tracked {
@@ -60,12 +62,13 @@ pub fn track(case: Case<'_>, comparison: &Comparison, last_good: Option<&Snapsho
     let clock = Clock { now, heal_deadline: context.view.config().audit.heal_deadline, replica: context.replica };
     let transitions = drift.observe(observation, &clock);
 
-    let is_since_install = |finding: &Finding| {
-        finding.write.at.is_some_and(|at| at >= context.view.installed_at())
-            || change.is_some_and(|(change, _)| change.touches(&finding.path))
-    };
-    if drift.findings().any(is_since_install) {
-        drift.preexisting = false;
+    let mut facts = exposures::track(case, comparison, earlier, drift, &transitions);
+    drift.preexisting &= drift.fields.iter().all(|field| field.predates_install);
+    details.activity.undeclared = None;
+    if mode == Mode::Off {
+        facts.clear();
+    } else if let Some((known, news)) = undeclared::track(case, comparison, earlier.activity.undeclared.as_deref()) {
+        (details.activity.undeclared, facts) = (Some(Box::new(known)), news);
     }
     let owner_generation = attribution.is_owner_watched.then(|| comparison.readings.generation());
     note_lagging_fields(case, &mut details.exceptions, drift, attribution.classifier, owner_generation);
@@ -81,7 +84,7 @@ pub fn track(case: Case<'_>, comparison: &Comparison, last_good: Option<&Snapsho
         other => (None, other.filter(|pause| Some(pause) == earlier_pause)),
     };
     details.problems.clone_from(&comparison.resolved.problems);
-    Tracked { details, transitions, ignored }
+    Tracked { details, transitions, ignored, facts }
 }
 
 fn attribution<'a>(
@@ -102,6 +105,7 @@ fn attribution<'a>(
         change: case.change,
         intended: &comparison.intended,
         overridden_release: comparison.resolved.overridden_release.as_ref(),
+        exposing: exposures::beyond_intent(case, comparison),
         classifier: comparison.classifier(view, case.live),
         open: &earlier.drift,
         index: AttributionIndex::new(

@@ -257,8 +257,8 @@ impl ClusterView {
 
     /// Takes over the settings that can change while running.
     pub fn configure(&mut self, config: Config) {
-        let Config { mode, max_mode, namespaces, audit, revert, ignore, .. } = config;
-        self.config = Config { mode, max_mode, namespaces, audit, revert, ignore, ..self.config.clone() };
+        let Config { mode, max_mode, namespaces, audit, revert, ignore, exposure, .. } = config;
+        self.config = Config { mode, max_mode, namespaces, audit, revert, ignore, exposure, ..self.config.clone() };
         (self.roles, self.ignore_rules) = (self.config.roles(), self.config.ignore_rules());
         self.watched = self.config.watched();
     }

@@ -9,7 +9,7 @@ use super::Intent;
 use super::declaration::is_bookkeeping;
 use crate::compare::{self, Snapshot, Watched};
 use crate::kinds::{Incidental, Indexed, Kind, Node};
-use crate::managers::{Authors, Change, Roles, owns_live_value};
+use crate::managers::{Authors, Change, Claim, Roles, owns_live_value};
 use crate::model::large_values::is_digest;
 use crate::model::text::printable;
 use crate::model::{Difference, ManagedFieldsEntry, Packed, Path, PathMap, Source};
@@ -104,6 +104,14 @@ impl Baseline {
         Some(Self { authors, document, unknown, recent })
     }
 
+    /// The baseline of an undeclared object that a person has accepted as it is. It has no author, so whoever made the
+    /// object is an editor like any other from here on.
+    pub fn accepted(live: &Snapshot) -> Self {
+        let authors = |managers| Authors { managers, claim: Claim::Mark, accepted: Vec::new() };
+        let everyone = authors(live.object.writers().map(|entry| entry.manager.clone()).collect());
+        Self::new(authors(Vec::new()), Packed::new(&authored(live, &everyone)), Vec::new())
+    }
+
     pub fn authors(&self) -> &Authors {
         &self.authors
     }
@@ -121,7 +129,11 @@ impl Baseline {
     }
 
     pub fn intent(&self) -> Intent {
-        let origin = format!("the last write of {}", printable(&self.authors.managers.join(", ")));
+        let origin = if self.authors.managers.is_empty() {
+            "what was accepted".to_owned()
+        } else {
+            format!("the last write of {}", printable(&self.authors.managers.join(", ")))
+        };
         Intent { unknown: self.unknown.clone(), ..Intent::new(Source::Baseline, origin, self.document()) }
     }
 

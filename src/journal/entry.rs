@@ -5,10 +5,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::drift::{DriftId, Finding};
+use crate::drift::{DriftId, FieldChange, Finding};
 use crate::kinds::{Key, Kind};
 use crate::model::duration::Duration;
-use crate::model::{Hold, Mode, Path, Resolution, Source};
+use crate::model::{ExposureCause, Hold, Mode, Path, Resolution, Source};
 use crate::revert::{Pause, PauseEnd};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,6 +93,23 @@ pub enum Fact {
         hold: Hold,
     },
     Suspended(Suspension),
+    Exposed {
+        cause: ExposureCause,
+        changes: Vec<FieldChange>,
+    },
+    /// An editor has made an object that no source speaks for. It is reached from outside through `ways_in`.
+    Undeclared {
+        creator: String,
+        ways_in: Vec<FieldChange>,
+    },
+    /// An undeclared object has changed.
+    Changed {
+        changes: Vec<FieldChange>,
+    },
+    /// An object has gone that need not exist. `None` is the source of an undeclared one.
+    Deleted {
+        source: Option<Source>,
+    },
     Paused(Pause),
     PauseExpiring {
         until: Timestamp,
@@ -144,6 +161,16 @@ impl Fact {
             Some(pause) => Self::Paused(pause.clone()),
             None => Self::Resumed,
         })
+    }
+
+    /// The changes that the fact is about, where those are not an entry's findings.
+    pub fn changes(&self) -> &[FieldChange] {
+        match self {
+            Self::Exposed { changes, .. } | Self::Changed { changes } | Self::Undeclared { ways_in: changes, .. } => {
+                changes
+            }
+            _ => &[],
+        }
     }
 
     /// The hold that the fact announces.

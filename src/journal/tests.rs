@@ -3,11 +3,11 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::*;
-use crate::drift::{DriftId, Finding, Replica};
+use crate::drift::{DriftId, FieldChange, Finding, Replica};
 use crate::fixtures::{SERVICE, at, documented, finding, path};
 use crate::kinds::Key;
 use crate::model::duration::Duration;
-use crate::model::{Hold, Mode, Resolution, Source};
+use crate::model::{ExposureCause, Hold, Mode, Resolution, Source};
 use crate::revert::{Pause, PauseEnd};
 
 fn entry(fact: Fact) -> Entry {
@@ -20,6 +20,7 @@ fn entry(fact: Fact) -> Entry {
 /// One of each fact, and its message with `CHANGE` for the findings and `PAUSE` for the advice to pause.
 fn facts() -> Vec<(Fact, &'static str)> {
     let text = str::to_owned;
+    let changes = || vec![FieldChange::of(&finding("spec.type"))];
     vec![
         (Fact::Detected, "drifted: CHANGE. PAUSE"),
         (
@@ -37,6 +38,17 @@ fn facts() -> Vec<(Fact, &'static str)> {
             "not reverting CHANGE: the change keeps coming back; stop the other writer, or add an ignore rule \
              (after 8 reverts against k9s, suspended until 2027-01-15T08:00:00Z)",
         ),
+        (
+            Fact::Exposed { cause: ExposureCause::Deploy, changes: changes() },
+            "a deploy lets it be reached from further away: CHANGE",
+        ),
+        (
+            Fact::Undeclared { creator: text("k9s\n"), ways_in: changes() },
+            "made by k9s\\u000a, and nothing declares it; it is reachable from outside: spec.type is b. \
+             Declare it, delete it, or run: driftwarden accept svc/redis -n db",
+        ),
+        (Fact::Changed { changes: changes() }, "changed while nothing declares it: CHANGE"),
+        (Fact::Deleted { source: None }, "deleted; nothing declared it"),
         (
             Fact::Paused(Pause { end: PauseEnd::At(at(0)), reason: text("sale") }),
             "reverts are paused until 2027-01-15T08:00:00Z: sale",

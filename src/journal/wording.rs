@@ -1,12 +1,15 @@
 //! Every name and sentence that reports drift, for the log, Events, records and commands alike.
 
 use super::entry::{Entry, Fact, Suspension};
-use crate::drift::{Cause, Doubt, Evidence, Finding};
+use crate::drift::{Cause, Doubt, Evidence, Expected, FieldChange, Finding};
 use crate::kinds::Key;
 use crate::model::duration::elapsed;
 use crate::model::text::{printable, shorten, show};
-use crate::model::{Hold, MODE_LABEL, Mode, PAUSE_UNTIL, Path};
+use crate::model::{ExposureCause, Hold, MODE_LABEL, Mode, PAUSE_UNTIL, Path};
 use crate::revert::{Pause, PauseEnd};
+
+/// The reason of the Event by which `check` finds a deletion.
+pub const DELETED: &str = "Deleted";
 
 /// How a fact is named. These names are a promise to whoever filters or alerts on them.
 pub struct EventNames {
@@ -31,6 +34,11 @@ pub fn names(fact: &Fact) -> EventNames {
         Fact::Blocked => warning("blocked", Some("RevertBlocked")),
         Fact::Held { .. } => warning("held", Some("RevertBlocked")),
         Fact::Suspended(_) => warning("suspended", Some("RevertSuspended")),
+        Fact::Exposed { cause: ExposureCause::Drift | ExposureCause::Undeclared, .. } => warning("exposed", None),
+        Fact::Exposed { .. } => normal("exposed", None),
+        Fact::Undeclared { .. } => warning("undeclared", Some("Undeclared")),
+        Fact::Changed { .. } => normal("changed", Some("UndeclaredChanged")),
+        Fact::Deleted { .. } => normal("deleted", Some(DELETED)),
         Fact::Paused(_) => normal("paused", None),
         Fact::PauseExpiring { .. } => warning("pause-expiring", Some("PauseExpiring")),
         Fact::Resumed => normal("resumed", None),
@@ -45,7 +53,10 @@ pub fn names(fact: &Fact) -> EventNames {
 
 /// The log line's message and the Event's note. It is safe to print.
 pub fn message(entry: &Entry) -> String {
-    let changes = changes(&entry.findings);
+    let changes = match entry.fact.changes() {
+        [] => changes(entry.findings.iter().map(FieldChange::of)),
+        own => changes(own.iter().cloned()),
+    };
     match &entry.fact {
         Fact::Detected if entry.findings.iter().all(|finding| finding.cause == Cause::Unapplied) => {
             format!("the intent has not been applied: {changes}")
@@ -75,6 +86,25 @@ pub fn message(entry: &Entry) -> String {
             "not reverting {changes}: {} (after {reverts} reverts against {opponent}, suspended until {until:.0})",
             advice(Hold::Suspended)
         ),
+        Fact::Exposed { cause, .. } => {
+            let why = match cause {
+                ExposureCause::Drift => "drift",
+                ExposureCause::Undeclared => "a change that nothing declares",
+                ExposureCause::Deploy => "a deploy",
+                ExposureCause::Ignored => "a change that is not audited",
+            };
+            format!("{why} lets it be reached from further away: {changes}")
+        }
+        Fact::Undeclared { creator, ways_in } => {
+            let advice =
+                argument(entry).map(|object| format!(". Declare it, delete it, or run: driftwarden accept {object}"));
+            undeclared(creator, ways_in.iter()) + &advice.unwrap_or_default()
+        }
+        Fact::Changed { .. } => format!("changed while nothing declares it: {changes}"),
+        Fact::Deleted { source: Some(source) } => {
+            format!("deleted; its intent came from the source {source}, and nothing says that it must exist")
+        }
+        Fact::Deleted { source: None } => "deleted; nothing declared it".to_owned(),
         Fact::Paused(current) => pause(current),
         Fact::PauseExpiring { until } => {
             format!("the pause ends at {until:.0} with drift open: {changes}{}", how_to_pause(entry))
@@ -93,33 +123,45 @@ pub fn message(entry: &Entry) -> String {
 }
 
 /// `spec.type: ClusterIP -> LoadBalancer`
-fn change(finding: &Finding) -> String {
-    if finding.is_missing_object() {
+fn change(FieldChange { path, old, new, .. }: &FieldChange) -> String {
+    if *old == Expected::Exists {
         return "the object is missing".to_owned();
     }
-    format!("{}: {} -> {}", finding.path, finding.expected, show(finding.actual.as_ref()))
+    format!("{path}: {old} -> {}", show(new.as_ref()))
 }
 
-/// `spec.type: ClusterIP -> LoadBalancer (by kubectl-edit)`, for the first few findings.
-fn changes(findings: &[Finding]) -> String {
+/// `spec.type: ClusterIP -> LoadBalancer (by kubectl-edit)`, for the first few.
+fn changes(all: impl ExactSizeIterator<Item = FieldChange>) -> String {
     const SHOWN: usize = 3;
-    let one = |finding: &Finding| format!("{} (by {})", change(finding), finding.actor_name());
-    let mut parts: Vec<_> = findings.iter().take(SHOWN).map(one).collect();
-    if findings.len() > SHOWN {
-        parts.push(format!("and {} more", findings.len() - SHOWN));
+    let more = all.len().saturating_sub(SHOWN);
+    let mut parts: Vec<_> = all.take(SHOWN).map(|one| format!("{} (by {})", change(&one), one.actor_name())).collect();
+    if more > 0 {
+        parts.push(format!("and {more} more"));
     }
     parts.join("; ")
 }
 
 /// A drift in one short line, for `kubectl get drifts`.
 pub fn summary(first: &Finding, more: usize) -> String {
-    let first = shorten(&change(first), 80).into_owned();
+    let first = shorten(&change(&FieldChange::of(first)), 80).into_owned();
     if more == 0 { first } else { format!("{first} (and {more} more)") }
 }
 
-fn how_to_pause(Entry { subject, .. }: &Entry) -> String {
-    let (Some(kind), Some(Mode::Revert)) = (subject.kind, subject.mode) else { return String::new() };
-    let object = Key::new(kind, &*subject.namespace, &subject.name).argument();
+pub fn undeclared<'a>(creator: &str, ways_in: impl Iterator<Item = &'a FieldChange>) -> String {
+    let mut ways: Vec<_> = ways_in.map(|way| format!("{} is {}", way.path, show(way.new.as_ref()))).collect();
+    ways.dedup();
+    let reach =
+        if ways.is_empty() { String::new() } else { format!("; it is reachable from outside: {}", ways.join(", ")) };
+    format!("made by {}, and nothing declares it{reach}", printable(creator))
+}
+
+/// The entry's object as a command takes it.
+fn argument(Entry { subject, .. }: &Entry) -> Option<String> {
+    Some(Key::new(subject.kind?, &*subject.namespace, &subject.name).argument())
+}
+
+fn how_to_pause(entry: &Entry) -> String {
+    let (Some(object), Some(Mode::Revert)) = (argument(entry), entry.subject.mode) else { return String::new() };
     format!(". To keep a change for a while: driftwarden pause {object} --for 2h --reason TEXT")
 }
 
@@ -136,6 +178,9 @@ fn invalid_pause() -> String {
 }
 
 pub fn accepted(fields: &[Path], author: Option<&str>) -> String {
+    if fields.is_empty() && author.is_none() {
+        return "accepted the object as it is".to_owned();
+    }
     let author = author.map(|author| format!("the author {}", printable(author)));
     format!("accepted {}", fields.iter().map(Path::to_string).chain(author).collect::<Vec<_>>().join(", "))
 }

@@ -372,22 +372,6 @@ impl KindRules for Service {
     fn has_allocations_to_remember(&self, spec: &Value) -> bool {
         has_node_ports(spec)
     }
-
-    fn exposes(&self, Difference { path, expected, actual }: &Difference, live: &Value) -> bool {
-        let gained = |from: &Option<Value>| {
-            let known: HashSet<_> = from.as_ref().and_then(Value::as_array).into_iter().flatten().collect();
-            items(live, path.text(1)).iter().any(|item| !known.contains(item))
-        };
-        match path.text(1) {
-            "type" => has_node_ports(live) && expected.as_ref().is_none_or(|was| was != "LoadBalancer"),
-            "externalIPs" => gained(expected),
-            "loadBalancerSourceRanges" => {
-                is_load_balancer(live) && expected.is_some() && (actual.is_none() || gained(expected))
-            }
-            "ports" => is_external(live) && path.steps().len() == 3 && expected.is_none(),
-            _ => false,
-        }
-    }
 }
 
 fn name(port: &Value) -> &Value {

@@ -150,6 +150,14 @@ pub(super) fn creator<'a>(live: &'a Snapshot, roles: &Roles) -> Option<&'a Manag
     (is_author(likely) || !live.object.writers().any(is_earlier_author)).then_some(likely)
 }
 
+/// The entry of the editor that made the object. Where an edit has hidden the creator, the oldest writer of its spec is.
+pub fn creating_editor<'a>(live: &'a Snapshot, roles: &Roles) -> Option<&'a ManagedFieldsEntry> {
+    let oldest = || live.object.writers().filter(|entry| entry.owns(&["f:spec"])).min_by_key(|entry| entry.time);
+    let is_editors =
+        |entry: &&ManagedFieldsEntry| roles.is_editor(&entry.manager) || NAMES.kubectl.commands.matches(&entry.manager);
+    creator(live, roles).or_else(oldest).filter(is_editors)
+}
+
 /// The programs that have marked an object with no controller as theirs.
 fn marking_programs<'a>(object: &'a Object, roles: &Roles) -> impl Iterator<Item = &'a ManagedFieldsEntry> {
     object
@@ -168,6 +176,7 @@ fn owns_a_reference(entry: &ManagedFieldsEntry, object: &Object) -> bool {
 
 fn owns_managed_by(entry: &ManagedFieldsEntry) -> bool {
     entry.owns(&["f:metadata", "f:labels", "f:app.kubernetes.io/managed-by"])
+        && !NAMES.kubectl.deriving.matches(&entry.manager)
 }
 
 fn has_claim(entry: &ManagedFieldsEntry, claim: Claim, live: &Snapshot, roles: &Roles) -> bool {

@@ -25,6 +25,7 @@ pub(super) struct KnownManagers {
 pub(super) struct Kubectl {
     pub commands: Patterns,
     pub declaring: Patterns,
+    pub deriving: Patterns,
     pub client_side_apply: Patterns,
 }
 

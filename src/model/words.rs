@@ -74,6 +74,17 @@ words! {
 }
 
 words! {
+    /// What has made a Service reachable from further away. Only the first two page.
+    ExposureCause {
+        Drift = "drift",
+        Undeclared = "undeclared",
+        Deploy = "deploy",
+        /// A change that is no deploy and yet no drift, because a rule covers it or nothing audits the field.
+        Ignored = "ignored",
+    }
+}
+
+words! {
     /// Why a revert is not made, the weightiest first. A standby has no hold: it decides nothing.
     Hold {
         WatchStale = "watch-stale",

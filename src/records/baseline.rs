@@ -8,8 +8,11 @@ use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::drift::{field_from_v1, field_to_v1};
+use super::exposure::{undeclared_from_v1, undeclared_to_v1};
 use super::v1;
-use crate::drift::{Basis, Deferral, DeferralReason, Delegation, Exceptions, Field, History, Tally, Wipe};
+use crate::drift::{
+    Basis, BriefChange, Deferral, DeferralReason, Delegation, Exceptions, Field, History, Tally, Undeclared, Wipe,
+};
 use crate::intent::Baseline;
 use crate::managers::{Authors, Claim, Successor};
 use crate::model::large_values::{LargeValues, annotations_of, is_digest};
@@ -35,6 +38,7 @@ pub struct Activity {
     pub history: History,
     /// The kind of controller that `history` is about.
     pub owner_kind: Option<String>,
+    pub undeclared: Option<Box<Undeclared>>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,7 +84,8 @@ impl BaselineRecord {
         let (seen, seen_digests) = split(&self.seen);
         let (good, good_digests) =
             if let LastGood::Earlier(good) = &self.last_good { Some(split(good)) } else { None }.unzip();
-        let Activity { accepted, pause, lapsed_pause, reverts, history, owner_kind } = self.activity.clone();
+        let Activity { accepted, pause, lapsed_pause, reverts, history, owner_kind, undeclared } =
+            self.activity.clone();
         let tally = |(path, Tally { seen, healed, heal_micros }): (Path, Tally)| {
             (path.to_string(), v1::Tally { seen, healed, heal_micros })
         };
@@ -110,12 +115,8 @@ impl BaselineRecord {
             }),
             pause: pause.map(pause_to_v1),
             lapsed_pause: lapsed_pause.map(pause_to_v1),
-            reverts: reverts.map(|Reverts { in_a_row, last, fields, opponent }| v1::Reverts {
-                in_a_row,
-                last,
-                fields,
-                opponent,
-            }),
+            reverts: reverts.map(reverts_to_v1),
+            undeclared: undeclared.map(|undeclared| undeclared_to_v1(*undeclared)),
             history: history.0.into_iter().map(tally).collect(),
             owner_kind,
         }
@@ -138,12 +139,8 @@ impl BaselineRecord {
             accepted: None,
             pause: spec.pause.map(pause_from_v1),
             lapsed_pause: spec.lapsed_pause.map(pause_from_v1),
-            reverts: spec.reverts.map(|v1::Reverts { in_a_row, last, fields, opponent }| Reverts {
-                in_a_row,
-                last,
-                fields,
-                opponent,
-            }),
+            reverts: spec.reverts.map(reverts_from_v1).transpose()?,
+            undeclared: spec.undeclared.map(undeclared_from_v1).transpose()?.map(Box::new),
             history: History::default(),
             owner_kind: spec.owner_kind,
         };
@@ -176,6 +173,21 @@ impl BaselineRecord {
             activity,
         })
     }
+}
+
+fn reverts_to_v1(Reverts { in_a_row, last, fields, opponent, recent }: Reverts) -> v1::Reverts {
+    let stored =
+        |(at, BriefChange { path, actor, values })| v1::RevertedField { at, path: path.to_string(), actor, values };
+    v1::Reverts { in_a_row, last, fields, opponent, recent: recent.into_iter().map(stored).collect() }
+}
+
+fn reverts_from_v1(
+    v1::Reverts { in_a_row, last, fields, opponent, recent }: v1::Reverts,
+) -> Result<Reverts, Box<dyn Error>> {
+    let read = |v1::RevertedField { at, path, actor, values }| {
+        path.parse().map(|path| (at, BriefChange { path, actor, values }))
+    };
+    Ok(Reverts { in_a_row, last, fields, opponent, recent: recent.into_iter().map(read).collect::<Result<_, _>>()? })
 }
 
 fn pause_to_v1(Pause { end, reason }: Pause) -> v1::Pause {
@@ -218,7 +230,7 @@ fn delegation_to_v1(Delegation { finding, basis }: Delegation) -> v1::Delegation
         Basis::Rule => v1::Basis::Rule,
         Basis::Status => v1::Basis::Status,
     };
-    v1::Delegation { field: field_to_v1(Field { finding, seen_at, silent_until: None, gap: false }), basis }
+    v1::Delegation { field: field_to_v1(Field::new(finding, seen_at), false), basis }
 }
 
 fn delegation_from_v1(v1::Delegation { field, basis }: v1::Delegation) -> Result<Delegation, Box<dyn Error>> {
@@ -226,7 +238,7 @@ fn delegation_from_v1(v1::Delegation { field, basis }: v1::Delegation) -> Result
         v1::Basis::Rule => Basis::Rule,
         v1::Basis::Status => Basis::Status,
     };
-    Ok(Delegation { finding: field_from_v1(field)?.finding, basis })
+    Ok(Delegation { finding: field_from_v1(field, false)?.finding, basis })
 }
 
 fn deferral_to_v1(Deferral { path, declared, reason }: Deferral) -> v1::Deferral {

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use serde_json::json;
 
-use super::v1;
+use super::{exposure, v1};
 use crate::drift::{Cause, Doubt, Drift, DriftId, Evidence, Expected, Field, Finding, OwnerState, Write};
 use crate::journal::wording;
 use crate::managers::{Operation, Writer};
@@ -43,7 +43,11 @@ impl DriftRecord {
         Some(Self(v1::DriftSpec {
             id: drift.id.as_ref().map(|id| id.0.clone()).unwrap_or_default(),
             owner_kind: drift.owner_kind.clone(),
-            fields: drift.announced().take(MAX_FIELDS).cloned().map(field_to_v1).collect(),
+            fields: drift
+                .announced()
+                .take(MAX_FIELDS)
+                .map(|field| field_to_v1(field.clone(), drift.preexisting))
+                .collect(),
             hold: drift.hold.map(|hold| hold.word().to_owned()),
             hint: drift.hint.clone(),
             preexisting: drift.preexisting,
@@ -66,7 +70,7 @@ impl DriftRecord {
         let v1::DriftSpec { id, owner_kind, fields, hold, hint, preexisting, told, .. } = self.0;
         Ok(Drift {
             id: (!id.is_empty()).then_some(DriftId(id)),
-            fields: fields.into_iter().map(field_from_v1).collect::<Result<_, _>>()?,
+            fields: fields.into_iter().map(|field| field_from_v1(field, preexisting)).collect::<Result<_, _>>()?,
             hold: hold.map(|word| Hold::named(&word).ok_or(format!("unknown hold `{word}`"))).transpose()?,
             last_decision_hash: (!told.is_empty()).then_some(told),
             absent_since: None,
@@ -77,7 +81,10 @@ impl DriftRecord {
     }
 }
 
-pub(super) fn field_to_v1(Field { finding, seen_at, gap, .. }: Field) -> v1::Field {
+/// `is_preexisting` is what the record says of the drift as a whole.
+pub(super) fn field_to_v1(field: Field, is_preexisting: bool) -> v1::Field {
+    let own_exposure = field.exposure.filter(|own| Some(*own) != exposure::implied_by(&field));
+    let Field { finding, seen_at, gap, predates_install, .. } = field;
     let Finding { path, expected, actual, source, cause, write, evidence, immutable, exposes, report_only } = finding;
     let actor = |Writer { manager, operation, is_author }| v1::Actor {
         name: manager,
@@ -111,10 +118,12 @@ pub(super) fn field_to_v1(Field { finding, seen_at, gap, .. }: Field) -> v1::Fie
         report_only,
         seen_at,
         gap,
+        preexisting: (predates_install != is_preexisting).then_some(predates_install),
+        exposure: own_exposure.map(exposure::to_v1),
     }
 }
 
-pub(super) fn field_from_v1(field: v1::Field) -> Result<Field, Box<dyn Error>> {
+pub(super) fn field_from_v1(field: v1::Field, is_preexisting: bool) -> Result<Field, Box<dyn Error>> {
     let path: Path = field.path.parse()?;
     let expected = match field.expected {
         _ if path.is_missing() => Expected::Exists,
@@ -152,5 +161,8 @@ pub(super) fn field_from_v1(field: v1::Field) -> Result<Field, Box<dyn Error>> {
         expected,
         evidence,
     };
-    Ok(Field { finding, seen_at: field.seen_at, silent_until: None, gap: field.gap })
+    let predates_install = field.preexisting.unwrap_or(is_preexisting);
+    let read = Field { gap: field.gap, predates_install, ..Field::new(finding, field.seen_at) };
+    let own_exposure = field.exposure.map(exposure::from_v1).transpose()?;
+    Ok(Field { exposure: own_exposure.or_else(|| exposure::implied_by(&read)), ..read })
 }

@@ -65,6 +65,32 @@ pub struct BaselineSpec {
     pub lapsed_pause: Option<Pause>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub large_annotations: Option<LargeAnnotations>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undeclared: Option<Undeclared>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Undeclared {
+    pub creator: String,
+    pub since: Timestamp,
+    pub preexisting: bool,
+    pub exposures: Vec<ExposingChange>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ExposingChange {
+    pub path: String,
+    pub old: Option<Value>,
+    pub new: Option<Value>,
+    pub actor: Option<String>,
+    pub exposure: Exposure,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Exposure {
+    pub since: Timestamp,
+    pub preexisting: bool,
+    pub cause: String,
 }
 
 /// The annotations that `seen` and `good` leave out. Release 0.1.0 would take a digest in there for the value itself.
@@ -161,6 +187,18 @@ pub struct Reverts {
     pub last: Timestamp,
     pub fields: String,
     pub opponent: String,
+    /// Release 0.1.0 neither writes nor reads it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent: Vec<RevertedField>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RevertedField {
+    pub at: Timestamp,
+    pub path: String,
+    pub actor: String,
+    /// The expected and the actual value.
+    pub values: Option<[String; 2]>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -221,6 +259,11 @@ pub struct Field {
     pub report_only: bool,
     pub seen_at: Timestamp,
     pub gap: bool,
+    // Release 0.1.0 neither writes nor reads these two. Each is left out where the rest of the record implies it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preexisting: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<Exposure>,
 }
 
 #[derive(Serialize, Deserialize)]

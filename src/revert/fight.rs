@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use crate::drift::BriefChange;
 use crate::model::duration::Duration;
 
 /// Drift this soon after a revert continues a fight. It covers an opponent that writes every ten minutes.
@@ -10,6 +11,7 @@ const FIRST_SUSPENSION: Duration = Duration::seconds(30 * 60);
 const LONGEST_SUSPENSION: Duration = Duration::seconds(24 * 3600);
 /// How long a revert stays in the metrics.
 const SHOWN_FOR: Duration = Duration::seconds(3600);
+const MAX_RECENT: usize = 16;
 
 /// An object's latest run of reverts.
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -19,13 +21,30 @@ pub struct Reverts {
     /// The fields of the last one, comma-separated.
     pub fields: String,
     pub opponent: String,
+    /// What the latest reverts undid, field by field and the oldest first, each with the time of its revert.
+    pub recent: Vec<(Timestamp, BriefChange)>,
 }
 
 impl Reverts {
-    /// The run after one more revert, at `now`, of drift that began at `drifted`.
-    pub fn after(earlier: Option<&Self>, drifted: Timestamp, now: Timestamp, fields: String, opponent: String) -> Self {
+    /// The run after one more revert, at `now`, of drift that began at `drifted`. `undone` has one change for each field.
+    pub fn after(earlier: Option<&Self>, drifted: Timestamp, now: Timestamp, undone: Vec<BriefChange>) -> Self {
         let run = earlier.filter(|earlier| earlier.is_continued_by(drifted)).map_or(0, |earlier| earlier.in_a_row);
-        Self { in_a_row: run.saturating_add(1), last: now, fields, opponent }
+        let fields = undone.iter().map(|change| change.path.head().to_string()).collect::<Vec<_>>().join(",");
+        let opponent = undone.first().map(|change| change.actor.clone()).unwrap_or_default();
+        let mut recent = earlier.map(|earlier| earlier.recent.clone()).unwrap_or_default();
+        recent.drain(..(recent.len() + undone.len()).saturating_sub(MAX_RECENT).min(recent.len()));
+        recent.extend(undone.into_iter().map(|change| (now, change)));
+        Self { in_a_row: run.saturating_add(1), last: now, fields, opponent, recent }
+    }
+
+    /// What was undone within the time that a revert is shown for. A record of the first release has only its last.
+    pub fn shown(&self, now: Timestamp) -> Vec<(Timestamp, BriefChange)> {
+        if self.recent.is_empty() {
+            let change = |path| (self.last, BriefChange { path, actor: self.opponent.clone(), values: None });
+            return self.fields.split(',').filter_map(|field| field.parse().ok()).map(change).collect();
+        }
+        let recent = self.recent.iter().map(|(at, change)| (self.last.min(*at), change.clone()));
+        recent.filter(|(at, _)| now < SHOWN_FOR.after(*at)).collect()
     }
 
     fn is_continued_by(&self, drifted: Timestamp) -> bool {

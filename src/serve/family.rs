@@ -1,8 +1,13 @@
 //! Builds one family of gauges for one scrape.
 
+use jiff::Timestamp;
 use prometheus::proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType};
 
 pub type Label<'a> = (&'static str, &'a str);
+
+pub fn seconds(at: Timestamp) -> f64 {
+    at.as_millisecond() as f64 / 1000.0
+}
 
 /// Fills in the crate's data model directly, since a `GaugeVec` would hash, lock and then copy every series.
 pub struct Family(MetricFamily);

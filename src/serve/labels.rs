@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use crate::kinds::{Kind, Node};
 use crate::model::Path;
 use crate::model::text::{printable, shorten};
@@ -42,6 +44,11 @@ pub fn field(kind: Kind, path: &Path) -> String {
     } else {
         format!("spec.{OTHER}")
     }
+}
+
+/// A time as the value of a label that only tells series apart.
+pub fn moment(at: Timestamp) -> String {
+    at.as_millisecond().to_string()
 }
 
 #[cfg(test)]

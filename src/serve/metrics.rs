@@ -1,18 +1,20 @@
-//! The counters, and the text of a scrape. `docs/metrics.md` describes each metric.
+//! The daemon's own counters, and the text of a scrape. `docs/metrics.md` describes each metric.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
+use jiff::Timestamp;
 use prometheus::core::Collector;
-use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry, TextEncoder};
+use prometheus::proto::{Counter, MetricFamily};
+use prometheus::{Gauge, IntCounter, IntCounterVec, Opts, Registry, TextEncoder};
+use rustix::time::{ClockId, clock_gettime};
 
+use super::counters::{Counters, register};
+use super::family::seconds;
 use super::gauges::{FileHealth, GaugeCollector};
 use super::labels::{self, Bounded, MAX_OWNER_KINDS};
 use crate::engine::Gauges;
 use crate::journal::{Entry, Fact};
 
-/// From a controller that heals in milliseconds to drift that lasts a day.
-const BUCKETS: [f64; 16] =
-    [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 30.0, 60.0, 300.0, 1800.0, 7200.0, 86400.0];
 const MAX_NAMESPACES: usize = 2000;
 
 /// The `component` label of `driftwarden_errors_total`.
@@ -31,22 +33,15 @@ const COMPONENTS: [&str; 7] = ["watch", "forbidden", "record", "event", "lease",
 
 pub struct Metrics {
     registry: Registry,
-    detected: IntCounterVec,
-    resolved: IntCounterVec,
-    duration: HistogramVec,
-    reverts: IntCounterVec,
+    /// The second set is labelled with this process's start. A restart at the same address then begins new series, so
+    /// that a total over any time range can be exact.
+    counters: [Counters; 2],
     errors: IntCounterVec,
     events_dropped: IntCounter,
     log_lines_dropped: IntCounter,
     pub files: FileHealth,
     namespaces: Bounded,
     owner_kinds: Bounded,
-}
-
-fn register<C: Collector + Clone + 'static>(registry: &Registry, made: prometheus::Result<C>) -> prometheus::Result<C> {
-    let collector = made?;
-    registry.register(Box::new(collector.clone()))?;
-    Ok(collector)
 }
 
 impl Metrics {
@@ -57,21 +52,15 @@ impl Metrics {
         let options = |name: &str, help: &str| Opts::new(name, help).namespace("driftwarden");
         let counter =
             |name, help, labels: &[&str]| register(&registry, IntCounterVec::new(options(name, help), labels));
-        let duration =
-            HistogramOpts::from(options("drift_duration_seconds", "How long drift lasted.")).buckets(BUCKETS.into());
+        let started = Timestamp::now();
+        let run = HashMap::from([("started".to_owned(), labels::moment(started))]);
+        let start = options("run_start_timestamp_seconds", "When this process started.").const_labels(run.clone());
+        register(&registry, Gauge::with_opts(start))?.set(seconds(started));
         let metrics = Self {
-            detected: counter(
-                "drift_detected_total",
-                "Fields that drifted.",
-                &["kind", "namespace", "owner_kind", "field"],
-            )?,
-            resolved: counter(
-                "drift_resolved_total",
-                "Drift that ended.",
-                &["kind", "namespace", "owner_kind", "resolution"],
-            )?,
-            duration: register(&registry, HistogramVec::new(duration, &["owner_kind", "resolution"]))?,
-            reverts: counter("reverts_total", "Attempts to revert.", &["kind", "namespace", "result"])?,
+            counters: [
+                Counters::new(&registry, "driftwarden", &HashMap::new())?,
+                Counters::new(&registry, "driftwarden_run", &run)?,
+            ],
             errors: counter("errors_total", "The daemon's own errors.", &["component"])?,
             events_dropped: register(
                 &registry,
@@ -106,69 +95,73 @@ impl Metrics {
         self.log_lines_dropped.inc_by(log_lines - self.log_lines_dropped.get());
     }
 
-    pub fn count(&mut self, Entry { subject, fact, findings, .. }: &Entry) {
+    pub fn count(&mut self, entry @ Entry { subject, fact, .. }: &Entry) {
         if matches!(fact, Fact::Unreadable { .. } | Fact::IntentUnreadable { .. }) {
             return self.count_error(Component::Decode);
         }
-        let Some(audited) = subject.kind else { return };
-        let (kind, namespace) = (audited.names().kind, self.namespaces.admit(&subject.namespace));
+        let Some(kind) = subject.kind else { return };
+        let namespace = self.namespaces.admit(&subject.namespace);
         let owner_kind = self.owner_kinds.admit(subject.owner_kind.as_deref().unwrap_or("none"));
-        let revert = |result| self.reverts.with_label_values(&[kind, &namespace, result]).inc();
-        match *fact {
-            Fact::Detected => {
-                let fields: BTreeSet<_> =
-                    findings.iter().map(|finding| labels::field(audited, &finding.path)).collect();
-                for field in fields {
-                    self.detected.with_label_values(&[kind, &namespace, &owner_kind, &field]).inc();
-                }
-            }
-            Fact::Resolved { resolution, seconds } => {
-                self.resolved.with_label_values(&[kind, &namespace, &owner_kind, resolution.word()]).inc();
-                self.duration.with_label_values(&[owner_kind.as_str(), resolution.word()]).observe(seconds);
-            }
-            Fact::Reverted { is_partial } => revert(if is_partial { "partial" } else { "reverted" }),
-            Fact::RevertFailed { .. } => revert("failed"),
-            Fact::DryRun => revert("dry-run"),
-            _ => {}
-        }
+        self.counters.iter().for_each(|counters| counters.count(entry, kind, &namespace, &owner_kind));
     }
 
     pub fn render(&self, state: &Gauges<'_>) -> Result<String, String> {
         let mut families = self.registry.gather();
+        refine_cpu_time(&mut families);
         families.extend(GaugeCollector { state, files: &self.files }.collect());
         TextEncoder::new().encode_to_string(&families).map_err(|error| error.to_string())
     }
 }
 
+/// The client library counts whole seconds, and a quiet daemon takes many minutes to use one.
+fn refine_cpu_time(families: &mut [MetricFamily]) {
+    let used = clock_gettime(ClockId::ProcessCPUTime);
+    let family = families.iter_mut().find(|family| family.name() == "process_cpu_seconds_total");
+    for series in family.into_iter().flat_map(MetricFamily::mut_metric) {
+        let mut counter = Counter::default();
+        counter.set_value(used.tv_sec as f64 + used.tv_nsec as f64 / 1e9);
+        series.set_counter(counter);
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
-    use crate::drift::Drift;
-    use crate::drift::Finding;
+    use crate::drift::{BriefChange, Drift, Exposure, Field, Undeclared};
     use crate::fixtures::{SERVICE, announced, at, documented, finding};
     use crate::journal::Subject;
     use crate::kinds::Key;
-    use crate::model::{Hold, Mode, Resolution};
+    use crate::model::{ExposureCause, Hold, Mode, Resolution};
     use crate::revert::Reverts;
     use crate::watch::{Topic, WatchId};
 
     /// A scrape in which every metric has a series.
     fn scrape(is_leading: bool) -> String {
         let key = Key::new(SERVICE, "shop", "web");
-        let exposure = Finding { exposes: true, ..finding("spec.type") };
-        let mut drift = Drift::default();
-        (drift.fields, drift.hold) = (vec![announced(exposure.clone())], Some(Hold::Paused));
-        let reverts = Reverts::after(None, at(0), at(1), "spec.type".to_owned(), "k9s".to_owned());
+        let edit = finding("spec.ports[http].port");
+        let exposure =
+            Exposure { since: at(0), predates_install: false, cause: ExposureCause::Drift, is_announced: true };
+        let fields = vec![Field { gap: true, exposure: Some(exposure), ..announced(edit.clone()) }];
+        let drift = Drift { fields, hold: Some(Hold::Paused), ..Drift::default() };
+        let reverts = Reverts::after(None, at(0), at(1), vec![BriefChange::of(SERVICE, &edit)]);
+        let (creator, exposures) = ("k9s".to_owned(), Vec::new());
+        let undeclared = Undeclared { creator, since: at(0), predates_install: false, is_announced: true, exposures };
         let watch = WatchId { topic: Topic::Namespaces, namespace: None };
         let mut metrics = Metrics::new().unwrap();
         metrics.files.manifests_loaded = Some(at(0));
-        let facts = [Fact::Detected, Fact::Resolved { resolution: Resolution::Healed, seconds: 1.0 }, Fact::DryRun];
+        let facts = [
+            Fact::Detected,
+            Fact::Resolved { resolution: Resolution::Healed, seconds: 1.0 },
+            Fact::DryRun,
+            Fact::Exposed { cause: ExposureCause::Deploy, changes: Vec::new() },
+            Fact::Deleted { source: None },
+        ];
         if is_leading {
             for fact in facts {
-                metrics.count(&Entry {
-                    findings: vec![exposure.clone()],
-                    ..Entry::new(Subject::object(&key), fact, at(0))
-                });
+                metrics
+                    .count(&Entry { findings: vec![edit.clone()], ..Entry::new(Subject::object(&key), fact, at(0)) });
             }
         }
         let state = Gauges {
@@ -178,6 +171,7 @@ mod tests {
             unknown: [(("shop", SERVICE), 1)].into(),
             modes: vec![("shop", Mode::Audit)],
             drifts: vec![(&key, &drift)],
+            undeclared: vec![(&key, &undeclared)],
             reverts: vec![(&key, &reverts)],
             object_pauses: vec![(&key, at(9))],
             ..Gauges::default()

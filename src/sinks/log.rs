@@ -8,10 +8,9 @@ use tracing_subscriber::EnvFilter;
 
 pub use buffer::Log;
 
-use crate::drift::Finding;
 use crate::journal::{Entry, Fact, wording};
-use crate::model::Hold;
 use crate::model::text::printable;
+use crate::model::{Hold, Path, Source};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum LogFormat {
@@ -40,9 +39,17 @@ pub fn init(format: LogFormat) -> std::io::Result<Log> {
 pub fn write(entry: &Entry) {
     let Entry { subject, fact, findings, drift_id, .. } = entry;
     let names = wording::names(fact);
-    let paths = findings.iter().map(|finding| finding.path.to_string()).reduce(|all, path| all + "," + &path);
-    let actor =
-        findings.iter().find(|finding| finding.write.writer.is_some()).or(findings.first()).map(Finding::actor_name);
+    let (drifted, changes) = (findings.iter(), fact.changes().iter());
+    let paths = drifted.clone().map(|finding| &finding.path).chain(changes.clone().map(|change| &change.path));
+    let paths = paths.map(Path::to_string).reduce(|all, path| all + "," + &path);
+    let managers = drifted.map(|finding| finding.write.manager()).chain(changes.map(|change| change.actor.as_deref()));
+    let actor = match fact {
+        Fact::Undeclared { creator, .. } => Some(creator.as_str()),
+        _ => managers.flatten().next().or(paths.as_ref().map(|_| "unknown")),
+    };
+    let source =
+        if let Fact::Deleted { source } = fact { *source } else { findings.first().map(|finding| finding.source) };
+    let cause = if let Fact::Exposed { cause, .. } = fact { Some(cause.word()) } else { None };
     let (resolution, seconds) = match fact {
         Fact::Resolved { resolution, seconds } => (Some(resolution.word()), Some(*seconds)),
         _ => (None, None),
@@ -57,9 +64,10 @@ pub fn write(entry: &Entry) {
                 namespace = &*printable(&subject.namespace),
                 name = &*printable(&subject.name),
                 fields = paths.as_deref(),
-                actor = actor.as_deref(),
+                actor = actor.map(printable).as_deref(),
                 owner_kind = subject.owner_kind.as_deref().map(printable).as_deref(),
-                source = findings.first().map(|finding| finding.source.word()),
+                source = source.map(Source::word),
+                cause,
                 resolution,
                 duration_seconds = seconds,
                 reason = fact.hold().map(Hold::word),

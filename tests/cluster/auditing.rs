@@ -44,7 +44,7 @@ fn a_drift_shows_in_metrics_events_and_trail_until_it_is_undone() {
     assert_eq!(metrics.sum("drift_detected_total", &[here[0], here[1], ("field", "spec.type")]), 1.0);
     assert_eq!(metrics.sum("drift_resolved_total", &[here[0], here[1], ("resolution", "undone")]), 1.0);
     assert_eq!(metrics.sum("drift_duration_seconds_count", &[("resolution", "undone")]), 1.0);
-    assert_eq!(ns.events("unmanaged"), [Value::Null; 0]);
+    assert_eq!(Vec::from_iter(ns.events("unmanaged").iter().map(|event| &event["reason"])), ["Undeclared"]);
     Run::new(tool("promtool")).args(&["check", "metrics"]).stdin(metrics.text).succeeds();
 }
 

@@ -29,8 +29,8 @@ fn the_table_has_a_row_for_each_field_and_ends_with_the_coverage() {
     }
     let (_, coverage) = output.stdout.rsplit_once("kubectl-").unwrap();
     assert!(coverage.contains("annotation") && coverage.contains("unmanaged"), "{output}");
-    assert!(!output.stdout.contains("stray") && !output.stdout.contains('\u{1b}'), "{output}");
-    ns.driftwarden(&["check", "--unmanaged"]).exits(1).says(&["stray"]);
+    assert!(!output.stdout.contains("unmanaged: ") && !output.stdout.contains('\u{1b}'), "{output}");
+    ns.driftwarden(&["check", "--unmanaged"]).exits(1).says(&[&format!("unmanaged: Service {}/stray", ns.name)]);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn json_gives_each_field_and_the_coverage() {
         "kind": "Service", "namespace": ns.name, "name": "web", "source": "annotation", "status": "drifted",
         "fields": [{
             "path": "spec.type", "expected": "ClusterIP", "actual": "LoadBalancer", "actor": "kubectl-edit",
-            "source": "annotation", "expected_known": true, "immutable": false,
+            "source": "annotation", "expected_known": true, "immutable": false, "exposes": true,
         }],
     });
     assert_eq!(with(web.clone(), expected), *web);

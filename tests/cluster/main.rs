@@ -12,6 +12,7 @@ mod check;
 mod demo;
 pub mod deploy;
 mod events;
+mod exposure;
 mod faults;
 mod files;
 mod ignoring;

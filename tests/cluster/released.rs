@@ -91,7 +91,9 @@ fn the_releases_records_are_taken_over_whole_and_in_silence() {
     // The release, too, names an unreadable annotation and each namespace's settings again after a start.
     let mut announced = daemon.log();
     announced.retain(|line| line["event"].is_string() && line["kind"] != "Namespace" && line["name"] != "garbled");
-    assert_eq!(announced, [] as [Value; 0]);
+    // The release said nothing of undeclared objects.
+    let announced: Vec<_> = announced.iter().map(|line| [&line["event"], &line["name"]]).collect();
+    assert_eq!(announced, [["undeclared", "unmanaged"]]);
 
     for record in of_kind("Drift").filter(|record| record["spec"]["target"]["kind"] == "Service") {
         subject(record).merge("some-script", json!({"metadata": {"annotations": {"balancer.example.com/new": "1"}}}));

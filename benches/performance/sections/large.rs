@@ -95,12 +95,15 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     table
 }
 
-/// The daemon's processor time from an edit until that has been reverted and recorded.
+/// The daemon's processor time from an edit until that has been reverted and recorded. A bare removal from a baseline
+/// names no editor, and so is held instead.
 fn cost(daemon: &Daemon, web: &Object, edit: Value) -> Duration {
     daemon.wait_for_metric("records_pending", &[], 0.0);
     let before = machine::cpu_time(daemon.pid());
     web.edit(edit);
-    eventually("the revert", || daemon.log_text().contains(r#""event":"reverted""#));
+    eventually("the revert", || {
+        [r#""event":"reverted""#, "not-an-editor"].iter().any(|end| daemon.log_text().contains(end))
+    });
     daemon.wait_for_metric("records_pending", &[], 0.0);
     machine::cpu_time(daemon.pid()) - before
 }

@@ -59,6 +59,8 @@ config:
   # namespaces: {"team-*": dry-run}
   # audit: {extra_annotation_prefixes: [lb.example.com/]}
   # revert: {delay: 10s, extra_deployers: [argocd-prod], extra_editors: [portal]}
+  # exposure:
+  #   - {annotation: lb.example.com/zone, values: [private], effect: internal}
   # ignore:
   #   - {kind: Service, namespace: chat, fields: [spec.type], reason: Exposed for the office network}
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::cli::output::count;
 use crate::cli::survey::Survey;
+use crate::cluster;
 use crate::engine::{Inspection, Status};
 use crate::model::Source;
 use crate::records::RecordKind;
@@ -24,7 +25,12 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub fn new(survey: &Survey, objects: &[Inspection<'_>], unmanaged: &[Inspection<'_>]) -> Self {
+    pub fn new(
+        survey: &Survey,
+        objects: &[Inspection<'_>],
+        unmanaged: &[Inspection<'_>],
+        events_error: Option<&cluster::Error>,
+    ) -> Self {
         let mut by_source = BTreeMap::new();
         for source in objects.iter().filter_map(|object| object.source) {
             *by_source.entry(source).or_default() += 1;
@@ -43,6 +49,10 @@ impl Coverage {
             };
             is_incomplete |= matches!(id.topic, Topic::Objects(_)) && !survey.query().has_listed_objects();
             unseen.push(format!("{id} ({health}); {consequence}"));
+        }
+        if let Some(error) = events_error {
+            let health = if error.is_forbidden() { Health::Forbidden } else { Health::Stale(error.to_string()) };
+            unseen.push(format!("events ({health}); deletions are not shown"));
         }
         Self { by_source, no_history, unmanaged: unmanaged.len(), unseen, is_incomplete }
     }

@@ -1,8 +1,10 @@
 //! `check -o json`. Its keys are a promise to scripts: add to them, never rename one.
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::besides::Besides;
 use super::coverage::Coverage;
 use crate::drift::Finding;
 use crate::engine::{Inspection, Status};
@@ -13,6 +15,8 @@ use crate::model::{Path, Source};
 pub struct Report<'a> {
     objects: Vec<Object<'a>>,
     coverage: &'a Coverage,
+    undeclared: Vec<Undeclared<'a>>,
+    deleted: Vec<Deleted<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     unmanaged: Option<Vec<Name<'a>>>,
 }
@@ -22,6 +26,21 @@ struct Name<'a> {
     kind: Kind,
     namespace: &'a str,
     name: &'a str,
+}
+
+#[derive(Serialize)]
+struct Undeclared<'a> {
+    #[serde(flatten)]
+    name: Name<'a>,
+    actor: &'a str,
+    exposed: bool,
+}
+
+#[derive(Serialize)]
+struct Deleted<'a> {
+    #[serde(flatten)]
+    name: Name<'a>,
+    time: Timestamp,
 }
 
 #[derive(Serialize)]
@@ -46,6 +65,7 @@ struct Field<'a> {
     source: Source,
     expected_known: bool,
     immutable: bool,
+    exposes: bool,
 }
 
 fn name(key: &Key) -> Name<'_> {
@@ -61,12 +81,14 @@ fn field(finding: &Finding) -> Field<'_> {
         source: finding.source,
         expected_known: finding.expected.is_known(),
         immutable: finding.immutable.is_some(),
+        exposes: finding.exposes,
     }
 }
 
 pub fn report<'a>(
     objects: &'a [Inspection<'a>],
     coverage: &'a Coverage,
+    besides: &'a Besides<'a>,
     unmanaged: Option<&'a [&'a Key]>,
 ) -> Report<'a> {
     let object = |object: &'a Inspection<'a>| Object {
@@ -78,5 +100,13 @@ pub fn report<'a>(
         hint: object.hint,
     };
     let unmanaged = unmanaged.map(|keys| keys.iter().copied().map(name).collect());
-    Report { objects: objects.iter().map(object).collect(), coverage, unmanaged }
+    let undeclared = besides.undeclared.iter();
+    let undeclared = undeclared.map(|(key, it)| Undeclared {
+        name: name(key),
+        actor: &it.creator,
+        exposed: !it.exposures.is_empty(),
+    });
+    let deleted = besides.deleted.iter().map(|(key, time)| Deleted { name: name(key), time: *time });
+    let objects = objects.iter().map(object).collect();
+    Report { objects, coverage, undeclared: undeclared.collect(), deleted: deleted.collect(), unmanaged }
 }

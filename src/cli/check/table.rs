@@ -34,12 +34,15 @@ fn rows(object: &Inspection<'_>) -> Vec<[String; 7]> {
         .collect()
 }
 
-/// What a table cannot hold: why an object could not be judged, or may stay as it is.
+/// What a table cannot hold: why an object could not be judged, what exposes it, and why it may stay as it is.
 pub fn problems<'a>(objects: &'a [Inspection<'_>]) -> impl Iterator<Item = String> + 'a {
     objects.iter().flat_map(|object| {
         let unknown = object.problem.iter().map(|problem| format!("unknown: {}: {problem}", object.key));
         let immutable = object.findings.iter().filter_map(|finding| Some((&finding.path, finding.immutable.as_ref()?)));
         let immutable = immutable.map(|(path, why)| format!("immutable: {}: {path}: {why}", object.key));
-        unknown.chain(immutable).chain(object.hint.map(|hint| format!("hint: {}: {hint}", object.key)))
+        let exposing = object.findings.iter().filter(|finding| finding.exposes).map(|it| it.path.to_string());
+        let exposed =
+            exposing.reduce(|all, path| all + ", " + &path).map(|paths| format!("exposed: {}: {paths}", object.key));
+        unknown.chain(exposed).chain(immutable).chain(object.hint.map(|hint| format!("hint: {}: {hint}", object.key)))
     })
 }

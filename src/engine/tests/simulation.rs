@@ -13,14 +13,14 @@ pub use writer::{Request, Response};
 use super::server::{Event, NAMESPACE, Resource, Server, name_of, version_of};
 use super::spec::Spec;
 use crate::config::Config;
-use crate::drift::Finding;
+use crate::drift::{Exposure, Finding};
 use crate::engine::{Engine, Input, Scope, Status};
 use crate::fixtures::{SERVICE, at};
 use crate::intent::manifest::{self, Item};
 use crate::intent::profile;
 use crate::journal::{Fact, Numbered, wording};
 use crate::kinds::Key;
-use crate::model::{Hold, Resolution};
+use crate::model::{Hold, Path, Resolution};
 use crate::records::{self, RecordKind, WriteResult};
 use crate::watch::{Health, Topic, WatchEvent, WatchId};
 
@@ -326,6 +326,21 @@ impl Simulation {
     /// The Services whose drift shows in the metrics.
     pub fn drifted(&self) -> Vec<String> {
         self.engine.query().gauges(self.now()).drifts.iter().map(|(key, _)| key.name.to_string()).collect()
+    }
+
+    /// Each exposure in the metrics: its field's last step, its cause, and its age unless it predates the install.
+    pub fn exposures(&self) -> Vec<String> {
+        let gauges = self.engine.query().gauges(self.now());
+        let drifted = gauges.drifts.iter().flat_map(|(_, drift)| drift.announced());
+        let drifted = drifted.filter_map(|field| Some((&field.finding.path, field.exposure?)));
+        let undeclared =
+            gauges.undeclared.iter().flat_map(|(_, it)| &it.exposures).map(|(change, it)| (&change.path, *it));
+        let describe = |(path, exposure): (&Path, Exposure)| {
+            let age = self.now().duration_since(exposure.since).as_secs();
+            let age = if exposure.predates_install { "old".to_owned() } else { format!("{age}s") };
+            format!("{} {} {age}", path.leaf(), exposure.cause)
+        };
+        drifted.chain(undeclared).map(describe).collect()
     }
 
     pub fn waiting_reverts(&self) -> usize {

@@ -143,7 +143,13 @@ fn each_hold_has_its_cause_and_a_person_overrides_only_some() {
         (Hold::UnknownAge, |s| s.edit().write.at = None),
         (Hold::TooOld, |s| s.edit().write.at = Some(at(-30 * 86_400))),
         (Hold::Suspended, |s| {
-            s.reverts = Some(Reverts { in_a_row: 8, last: at(-1), fields: String::new(), opponent: String::new() })
+            s.reverts = Some(Reverts {
+                in_a_row: 8,
+                last: at(-1),
+                fields: String::new(),
+                opponent: String::new(),
+                recent: Vec::new(),
+            })
         }),
         (Hold::NamespaceUnreadable, |s| s.adjust = |guards| guards.is_namespace_unreadable = true),
         (Hold::Failed, |s| s.adjust = |guards| guards.has_failed = true),

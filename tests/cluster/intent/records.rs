@@ -78,7 +78,7 @@ fn records_are_written_only_on_change_and_go_with_their_object() {
         listed.iter().map(|record| record["metadata"]["name"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
     let [steady, early, late] = ["steady", "early", "late"].map(|name| ns.apply("argocd-controller", &service(name)));
-    ns.create("kubectl-create", &service("unmanaged"));
+    ns.deploy(&service("applied"));
     let mut daemon = ns.daemon().start();
     eventually_eq("the Baselines", ["svc-early", "svc-late", "svc-steady"], || records("Baseline"));
     let untouched = ns.baseline("svc-steady").get();

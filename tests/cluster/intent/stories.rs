@@ -88,7 +88,9 @@ fn mattermost_users_may_add_a_service_patch_theirs_or_write_an_exception() {
     let as_node_port = with(example.child("chat").clone(), json!({"spec": {"type": "NodePort", "clusterIP": null}}));
     chat.delete();
     ns.create("kubectl-replace", &as_node_port);
-    let detected = daemon.wait_for_log("the change of type", |line| line["fields"].to_string().contains("spec.type"));
+    let detected = daemon.wait_for_log("the change of type", |line| {
+        line["event"] == "detected" && line["fields"].to_string().contains("spec.type")
+    });
     assert_has(
         &detected,
         json!({"event": "detected", "name": "chat", "source": "profile", "actor": "kubectl-replace"}),
@@ -100,7 +102,9 @@ fn mattermost_users_may_add_a_service_patch_theirs_or_write_an_exception() {
     owner.edit(json!({"spec": {"resourcePatch": {"service": {"patch": patch.to_string()}}}}));
     daemon.wait_for_log("the adoption", |line| line["name"] == "chat" && line["resolution"] == "adopted");
     daemon.wait_for_metric("drifted", &[], 0.0);
-    assert!(!daemon.log_text().contains("chat-outside"));
+    let said =
+        daemon.log().into_iter().filter(|line| line["name"] == "chat-outside").map(|mut line| line["event"].take());
+    assert_eq!(said.collect::<Vec<_>>(), ["undeclared", "exposed"]);
     assert_eq!(daemon.metric("objects", &[("source", "none")]), 1.0);
 }
 
