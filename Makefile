@@ -4,7 +4,7 @@ TOOLS := scripts/tools.sh
 SHELL_SCRIPTS = .ci/run $(shell find . -name '*.sh' -not -path './target/*' -not -path '*/node_modules/*')
 
 .PHONY: test
-test: tools
+test: tools dashboards/dist
 	cargo test --locked
 
 # Everything that needs no cluster: each test target but `cluster`.
@@ -66,6 +66,11 @@ test-deploy: dashboards/node_modules
 .PHONY: dashboards
 dashboards: dashboards/node_modules
 	$(NPM) run --silent build
+
+# The cluster tests evaluate the panels with it.
+dashboards/dist: dashboards/node_modules $(shell find dashboards/src -name '*.ts')
+	$(NPM) run --silent compile
+	touch $@
 
 # A provisioned npm lies beside node, and finds it through PATH.
 NPM = node="$$($(TOOLS) node)" && PATH="$${node%/*}:$$PATH" npm --prefix dashboards

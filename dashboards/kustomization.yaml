@@ -4,7 +4,11 @@ kind: Kustomization
 namespace: driftwarden
 configMapGenerator:
   - name: driftwarden-dashboards
-    files: [driftwarden-health.json, driftwarden-overview.json, driftwarden-reconciliation.json]
+    files:
+      - driftwarden-health.json
+      - driftwarden-object.json
+      - driftwarden-overview.json
+      - driftwarden-reconciliation.json
     options:
       disableNameSuffixHash: true
       labels:

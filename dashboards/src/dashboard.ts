@@ -10,7 +10,7 @@ import {
   VariableSort,
 } from '@grafana/schema';
 import { DATASOURCE, type PrometheusQuery } from './panels.js';
-import { inCluster, lastReverts } from './promql.js';
+import { inCluster, inScope, revertMarks, type Scope } from './promql.js';
 
 const GRID_WIDTH = 24;
 
@@ -30,19 +30,21 @@ interface PrometheusAnnotation extends AnnotationQuery<PrometheusQuery> {
   useValueForTime: boolean;
 }
 
-const reverts: PrometheusAnnotation = {
-  name: 'Reverts',
-  datasource: DATASOURCE,
-  enable: true,
-  iconColor: 'blue',
-  expr: lastReverts(),
-  target: { refId: 'Anno', expr: lastReverts() },
-  step: '1m',
-  titleFormat: 'Reverted {{kind}} {{namespace}}/{{name}}',
-  textFormat: '{{field}}, changed by {{actor}}',
-  tagKeys: 'cluster,namespace',
-  useValueForTime: true,
-};
+function reverts(scope: Scope): PrometheusAnnotation {
+  return {
+    name: 'Reverts',
+    datasource: DATASOURCE,
+    enable: true,
+    iconColor: 'blue',
+    expr: revertMarks(scope),
+    target: { refId: 'Anno', expr: revertMarks(scope) },
+    step: '1m',
+    titleFormat: 'Reverted',
+    textFormat: '{{kind}} {{namespace}}/{{name}}',
+    tagKeys: 'cluster,namespace',
+    useValueForTime: true,
+  };
+}
 
 function labelVariable(name: string, label: string, selector: string): VariableModel {
   return {
@@ -65,16 +67,27 @@ function layOut(rows: Row[]): Panel[] {
   const placed: Panel[] = [];
   let y = 0;
   for (const { height, panels } of rows) {
-    const w = Math.floor(GRID_WIDTH / panels.length);
+    const edge = (column: number) => Math.round((GRID_WIDTH * column) / panels.length);
     for (const [column, panel] of panels.entries()) {
-      placed.push({ id: placed.length + 1, ...panel, gridPos: { x: column * w, y, w, h: height } });
+      const [x, w] = [edge(column), edge(column + 1) - edge(column)];
+      placed.push({ id: placed.length + 1, ...panel, gridPos: { x, y, w, h: height } });
     }
     y += height;
   }
   return placed;
 }
 
-export function dashboard(spec: { name: string; description: string; from: string; rows: Row[] }): Dashboard {
+interface Spec {
+  name: string;
+  description: string;
+  from: string;
+  rows: Row[];
+  /** Variables beside the data source, cluster and namespace, and how they narrow the marks of reverts. */
+  variables?: VariableModel[];
+  scope?: Scope;
+}
+
+export function dashboard(spec: Spec): Dashboard {
   return {
     uid: `driftwarden-${spec.name}`,
     title: `driftwarden / ${spec.name}`,
@@ -103,9 +116,10 @@ export function dashboard(spec: { name: string; description: string; from: strin
         { type: 'datasource', name: 'datasource', label: 'Data source', query: 'prometheus' },
         labelVariable('cluster', 'Cluster', 'driftwarden_build_info'),
         labelVariable('namespace', 'Namespace', inCluster('namespace_mode')),
+        ...(spec.variables ?? []),
       ],
     },
-    annotations: { list: [reverts] },
+    annotations: { list: [reverts(spec.scope ?? inScope)] },
     panels: layOut(spec.rows),
   };
 }

@@ -1,9 +1,8 @@
 import { dashboard } from './dashboard.js';
-import { graph, stat, table, zeroIsGood } from './panels.js';
-import { inCluster, orZero } from './promql.js';
-
-const REPLICA = 'cluster, job, instance';
-const ABSENT = 'Not reporting';
+import { graph, stat, zeroIsGood } from './panels.js';
+import { inCluster, orZero, REPLICA } from './promql.js';
+import { firingAlerts, notReporting } from './shared.js';
+import { table } from './table.js';
 
 /** Every Prometheus client exports process_*, so these are narrowed to the targets that are driftwarden. */
 function ofDaemon(expr: string): string {
@@ -11,6 +10,7 @@ function ofDaemon(expr: string): string {
 }
 
 const totals = [
+  notReporting,
   stat({
     title: 'Ready replicas',
     description: 'Replicas that have listed and judged everything, and whose watches are fresh.',
@@ -66,7 +66,7 @@ const replicas = [
     labels: ['cluster', 'job', 'instance', 'version'],
     value: 'Leader',
     unit: 'short',
-    empty: ABSENT,
+    empty: 'No replicas',
   }),
   graph({
     title: 'Leadership',
@@ -74,7 +74,7 @@ const replicas = [
     expr: `max by (${REPLICA}) (${inCluster('leader')})`,
     legend: '{{cluster}} {{instance}}',
     unit: 'short',
-    empty: ABSENT,
+    decimals: 0,
   }),
 ];
 
@@ -85,7 +85,6 @@ const freshness = [
     expr: `time() - min by (cluster, resource) (${inCluster('watch_last_contact_timestamp_seconds')} > 0)`,
     legend: '{{cluster}} {{resource}}',
     unit: 's',
-    empty: ABSENT,
   }),
   graph({
     title: 'Time since the manifests were read',
@@ -101,7 +100,6 @@ const freshness = [
     expr: `60 * sum by (component) (rate(${inCluster('errors_total')}[$__rate_interval]))`,
     legend: '{{component}}',
     unit: 'short',
-    empty: ABSENT,
   }),
 ];
 
@@ -114,7 +112,7 @@ const queues = [
     expr: `60 * rate(${inCluster('events_dropped_total')}[$__rate_interval])`,
   },
 ].map((spec) =>
-  graph({ ...spec, expr: `sum by (cluster, job) (${spec.expr})`, legend: '{{cluster}} {{job}}', unit: 'short', empty: ABSENT }),
+  graph({ ...spec, expr: `sum by (cluster, job) (${spec.expr})`, legend: '{{cluster}} {{job}}', unit: 'short', decimals: 0 }),
 );
 
 const usage = [
@@ -124,7 +122,6 @@ const usage = [
     expr: ofDaemon('process_resident_memory_bytes'),
     legend: '{{cluster}} {{instance}}',
     unit: 'bytes',
-    empty: ABSENT,
   }),
   graph({
     title: 'CPU',
@@ -132,17 +129,17 @@ const usage = [
     expr: ofDaemon('rate(process_cpu_seconds_total[$__rate_interval])'),
     legend: '{{cluster}} {{instance}}',
     unit: 'percentunit',
-    empty: ABSENT,
   }),
 ];
 
 export const health = dashboard({
   name: 'health',
   description: 'Whether driftwarden itself can be believed. The namespace variable narrows only the revert annotations.',
-  from: 'now-6h',
+  from: 'now-3h',
   rows: [
     { height: 4, panels: totals },
     { height: 7, panels: replicas },
+    { height: 6, panels: [firingAlerts((name, ...matchers) => inCluster(name, 'name=""', ...matchers))] },
     { height: 8, panels: freshness },
     { height: 7, panels: queues },
     { height: 7, panels: usage },

@@ -1,10 +1,11 @@
 import { dashboard } from './dashboard.js';
-import { graph, stat, table, zeroIsGood } from './panels.js';
-import { countObjects, driftAge, inScope, lastReverts, OBJECT, orZero, risen } from './promql.js';
-
-const NAMES = ['cluster', 'namespace', 'kind', 'name'];
+import { counts, stat, zeroIsGood } from './panels.js';
+import { BAR, countObjects, inScope, OBJECT, orZero, RANGE, risen } from './promql.js';
+import { driftedFields, exposures, firingAlerts, holds, notReporting, pauses, reverts, undeclared } from './shared.js';
+import { table } from './table.js';
 
 const totals = [
+  notReporting,
   stat({
     title: 'Drifted now',
     description: 'Objects that differ from what was declared for them.',
@@ -13,11 +14,18 @@ const totals = [
     steps: zeroIsGood('orange'),
   }),
   stat({
-    title: 'Exposed by drift',
-    description: 'Services that a drift made reachable from outside the cluster.',
-    expr: countObjects(inScope('exposed')),
+    title: 'Exposed',
+    description: 'Services that are reached from further away than anything declares. A table below names them.',
+    expr: countObjects(inScope('exposure_start_timestamp_seconds')),
     unit: 'short',
     steps: zeroIsGood('red'),
+  }),
+  stat({
+    title: 'Undeclared',
+    description: 'Objects that were made by hand, and that no source of intent speaks for.',
+    expr: countObjects(inScope('undeclared')),
+    unit: 'short',
+    steps: zeroIsGood('orange'),
   }),
   stat({
     title: 'Reverts held',
@@ -29,7 +37,7 @@ const totals = [
   stat({
     title: 'Reverted',
     description: 'Full and partial reverts in the selected time range.',
-    expr: orZero(`sum(${risen(inScope('reverts_total', 'result=~"reverted|partial"'), '$__range')})`),
+    expr: orZero(`sum(${risen(inScope('run_reverts_total', 'result=~"reverted|partial"'), RANGE)})`),
     unit: 'short',
   }),
   stat({
@@ -48,64 +56,43 @@ const totals = [
   }),
 ];
 
-const driftedNow = table({
-  title: 'What is drifted now',
-  description:
-    'One row for each drifted field. "Changed by" is a field manager, a name that the client chooses, not a user. ' +
-    '`driftwarden explain` shows the values.',
-  expr: driftAge(),
-  labels: [...NAMES, 'field', 'actor', 'owner_kind', 'state', 'preexisting'],
-  value: 'For',
-  unit: 'dtdurations',
-  empty: 'No drift reported',
-});
+function bars(spec: { title: string; description: string; counter: string; by: string }) {
+  return counts({ ...spec, expr: `sum by (${spec.by}) (${risen(inScope(spec.counter), BAR)})`, bars: true });
+}
 
 const history = [
-  graph({
+  counts({
     title: 'Drifted objects by state',
     description: 'gap: its owner has not healed it. unapplied: the intent moved. blocked: immutable. held: by a guard.',
     expr: `count by (state) (count by (${OBJECT}, state) (${inScope('drifted')}))`,
-    legend: '{{state}}',
-    unit: 'short',
-    empty: 'No drift in this range',
+    by: 'state',
   }),
-  graph({
+  bars({
     title: 'New drift by field',
     description: 'Every drift that was detected, also one that was healed between two scrapes.',
-    expr: `sum by (field) (${risen(inScope('drift_detected_total'), '$__interval')}) > 0`,
-    legend: '{{field}}',
-    bars: true,
-    unit: 'short',
-    empty: 'No new drift in this range',
+    counter: 'run_drift_detected_total',
+    by: 'field',
   }),
-  graph({
+  bars({
     title: 'Reverts by result',
     description: 'partial: other drift remains. dry-run: it would have been reverted.',
-    expr: `sum by (result) (${risen(inScope('reverts_total'), '$__interval')}) > 0`,
-    legend: '{{result}}',
-    bars: true,
-    unit: 'short',
-    empty: 'No reverts in this range',
+    counter: 'run_reverts_total',
+    by: 'result',
   }),
 ];
 
-const reverts = [
-  table({
-    title: 'Reverted in the last hour',
-    description: 'The latest revert of each object. The log keeps every one.',
-    expr: lastReverts(),
-    labels: [...NAMES, 'field', 'actor'],
-    value: 'When',
-    unit: 'dateTimeFromNow',
-    empty: 'No reverts in the last hour',
+const besidesDrift = [
+  bars({
+    title: 'New exposures by cause',
+    description: 'Every change that let a Service be reached from further away. The log names each.',
+    counter: 'run_exposures_total',
+    by: 'cause',
   }),
-  table({
-    title: 'Held reverts',
-    description: 'Why each of these is not being reverted. The runbook says what to do for each reason.',
-    expr: `max by (${OBJECT}, reason) (${inScope('revert_held')})`,
-    labels: [...NAMES, 'reason'],
-    unit: 'short',
-    empty: 'Nothing is held',
+  bars({
+    title: 'Deletions by kind',
+    description: 'Objects that went while no source said that they must exist. The log names each.',
+    counter: 'run_deletions_total',
+    by: 'kind',
   }),
 ];
 
@@ -116,22 +103,13 @@ const settings = [
     expr: `max by (cluster, namespace, mode) (${inScope('namespace_mode')} == 1)`,
     labels: ['cluster', 'namespace', 'mode'],
     unit: 'short',
-    empty: 'Not reporting',
-  }),
-  table({
-    title: 'Pauses',
-    description: 'Objects and namespaces in which reverts are paused. Detection goes on.',
-    expr: `max by (${OBJECT}) (${inScope('pause_until_timestamp_seconds')}) * 1000`,
-    labels: NAMES,
-    value: 'Ends',
-    unit: 'dateTimeFromNow',
-    empty: 'Nothing is paused',
+    empty: 'No namespaces',
   }),
   table({
     title: 'Objects by source of intent',
     description: 'Objects with the source "none" are unmanaged. `driftwarden check --unmanaged` lists them.',
-    expr: `sum by (kind, source) (${inScope('objects')})`,
-    labels: ['kind', 'source'],
+    expr: `sum by (source, kind) (${inScope('objects')})`,
+    labels: ['source', 'kind'],
     value: 'Objects',
     unit: 'short',
     empty: 'No objects',
@@ -140,13 +118,18 @@ const settings = [
 
 export const overview = dashboard({
   name: 'overview',
-  description: 'What is drifted now, what was reverted, and the mode of each namespace.',
-  from: 'now-24h',
+  description: 'What is exposed, drifted and undeclared now, what was reverted, and the mode of each namespace.',
+  from: 'now-3h',
   rows: [
     { height: 4, panels: totals },
-    { height: 9, panels: [driftedNow] },
+    { height: 6, panels: [exposures(inScope)] },
+    { height: 9, panels: [driftedFields(inScope)] },
+    { height: 7, panels: [firingAlerts(inScope)] },
     { height: 8, panels: history },
-    { height: 8, panels: reverts },
+    { height: 7, panels: [reverts(inScope)] },
+    { height: 6, panels: [holds(inScope), pauses(inScope)] },
+    { height: 6, panels: [undeclared(inScope)] },
+    { height: 7, panels: besidesDrift },
     { height: 8, panels: settings },
   ],
 });

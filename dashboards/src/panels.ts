@@ -1,6 +1,7 @@
-// The three kinds of panel in use. Each must state its description, unit and empty state.
+// Numbers and graphs. With no data each says "Not reporting", so a query gives zero while a leader is there.
 
 import {
+  BarAlignment,
   BigValueColorMode,
   BigValueGraphMode,
   BigValueJustifyMode,
@@ -8,7 +9,6 @@ import {
   type DataQuery,
   type DataSourceRef,
   FieldColorModeId,
-  type FieldConfig,
   GraphDrawStyle,
   type GraphFieldConfig,
   LegendDisplayMode,
@@ -17,8 +17,6 @@ import {
   PercentChangeColorMode,
   SortOrder,
   StackingMode,
-  TableCellDisplayMode,
-  type TableCellOptions,
   type ThresholdsConfig,
   ThresholdsMode,
   TooltipDisplayMode,
@@ -27,8 +25,10 @@ import {
   VizOrientation,
 } from '@grafana/schema';
 import type { Options as StatOptions } from '@grafana/schema/dist/esm/raw/composable/stat/panelcfg/x/StatPanelCfg_types.gen';
-import type { Options as TableOptions } from '@grafana/schema/dist/esm/raw/composable/table/panelcfg/x/TablePanelCfg_types.gen';
 import type { Options as GraphOptions } from '@grafana/schema/dist/esm/raw/composable/timeseries/panelcfg/x/TimeSeriesPanelCfg_types.gen';
+import { labelled, ZERO } from './promql.js';
+
+export const NOT_REPORTING_TEXT = 'Not reporting';
 
 export const DATASOURCE: DataSourceRef = { type: 'prometheus', uid: '${datasource}' };
 
@@ -41,20 +41,18 @@ export interface PrometheusQuery extends DataQuery {
   legendFormat?: string;
 }
 
-type Unit = 'short' | 's' | 'dtdurations' | 'dateTimeFromNow' | 'percentunit' | 'bytes';
+type Unit = 'short' | 's' | 'dateTimeFromNow' | 'percentunit' | 'bytes';
 type Color = 'green' | 'yellow' | 'orange' | 'red' | 'blue' | 'purple' | 'text';
 
-interface Common {
+export interface Common {
   title: string;
   description: string;
   expr: string;
   unit: Unit;
-  /** Shown when the query returns nothing. */
-  empty: string;
 }
 
 /** One colour for each label value, wherever it appears. */
-const COLORS: Record<string, Color> = {
+export const COLORS: Record<string, Color> = {
   open: 'yellow',
   gap: 'red',
   unapplied: 'blue',
@@ -68,9 +66,12 @@ const COLORS: Record<string, Color> = {
   reverted: 'blue',
   partial: 'orange',
   failed: 'red',
+  critical: 'red',
+  warning: 'orange',
+  nothing: 'text',
 };
 
-function base(type: string, spec: Common, query: Omit<PrometheusQuery, 'refId' | 'expr'>): Panel {
+export function base(type: string, spec: Common, query: Omit<PrometheusQuery, 'refId' | 'expr'>): Panel {
   const target = { refId: 'A', datasource: DATASOURCE, expr: spec.expr, ...query } satisfies PrometheusQuery;
   return { type, title: spec.title, description: spec.description, datasource: DATASOURCE, targets: [target] };
 }
@@ -82,18 +83,22 @@ function thresholds(below: Color, steps: Array<[number, Color]>): ThresholdsConf
   };
 }
 
-function override(field: string, properties: Record<string, unknown>) {
+export function override(field: string, properties: Record<string, unknown>) {
   return {
     matcher: { id: 'byName', options: field },
     properties: Object.entries(properties).map(([id, value]) => ({ id, value })),
   };
 }
 
-/** One number. `steps` gives the colour from each value upwards; below the first, and with no data, it is neutral. */
-export function stat(spec: Omit<Common, 'empty'> & { empty?: string; steps?: Array<[number, Color]> }): Panel {
-  const empty = spec.empty ?? 'Not reporting';
+/**
+ * One number. `steps` gives the colour from each value upwards; below the first, and with no data, it is neutral.
+ * `empty` is for a ratio or a time, which has no zero to show.
+ */
+export function stat(spec: Common & { empty?: string; steps?: Array<[number, Color]> }): Panel {
+  const expr = spec.empty ? `${spec.expr} or ${ZERO} - 1` : spec.expr;
+  const mappings = spec.empty ? [{ type: MappingType.ValueToText, options: { '-1': { text: spec.empty } } } satisfies ValueMap] : [];
   return {
-    ...base('stat', { ...spec, empty }, { instant: true, range: false }),
+    ...base('stat', { ...spec, expr }, { instant: true, range: false }),
     options: {
       colorMode: BigValueColorMode.Value,
       graphMode: BigValueGraphMode.None,
@@ -108,7 +113,8 @@ export function stat(spec: Omit<Common, 'empty'> & { empty?: string; steps?: Arr
     fieldConfig: {
       defaults: {
         unit: spec.unit,
-        noValue: empty,
+        noValue: NOT_REPORTING_TEXT,
+        mappings,
         color: { mode: FieldColorModeId.Thresholds },
         thresholds: thresholds('text', spec.steps ?? []),
       },
@@ -125,15 +131,17 @@ export function zeroIsGood(otherwise: Color): Array<[number, Color]> {
   ];
 }
 
-/** Lines over time, or stacked bars for counts per interval. */
-export function graph(spec: Common & { legend: string; bars?: boolean }): Panel {
+/** Lines over time, or stacked bars that each count what follows their time. */
+export function graph(spec: Common & { legend: string; bars?: boolean; decimals?: number; empty?: string }): Panel {
   const custom = {
     drawStyle: spec.bars ? GraphDrawStyle.Bars : GraphDrawStyle.Line,
+    barAlignment: BarAlignment.After,
     fillOpacity: spec.bars ? 80 : 10,
     showPoints: spec.bars ? VisibilityMode.Never : VisibilityMode.Auto,
     stacking: { mode: spec.bars ? StackingMode.Normal : StackingMode.None },
   } satisfies GraphFieldConfig;
   const named = /^\{\{(state|result|resolution)\}\}$/.test(spec.legend) ? Object.entries(COLORS) : [];
+  const { unit, decimals } = spec;
   return {
     ...base('timeseries', spec, { range: true, legendFormat: spec.legend }),
     // A bar narrower than a scrape would be empty, and hundreds of bars cannot be read.
@@ -143,51 +151,21 @@ export function graph(spec: Common & { legend: string; bars?: boolean }): Panel 
       tooltip: { mode: TooltipDisplayMode.Multi, sort: SortOrder.Descending },
     } satisfies GraphOptions,
     fieldConfig: {
-      defaults: { unit: spec.unit, min: 0, noValue: spec.empty, color: { mode: FieldColorModeId.PaletteClassic }, custom },
+      defaults: {
+        unit,
+        decimals,
+        min: 0,
+        noValue: spec.empty ?? NOT_REPORTING_TEXT,
+        color: { mode: FieldColorModeId.PaletteClassic },
+        custom,
+      },
       overrides: named.map(([name, fixedColor]) => override(name, { color: { mode: FieldColorModeId.Fixed, fixedColor } })),
     },
   };
 }
 
-const HEADINGS: Record<string, string> = { owner_kind: 'Owner', actor: 'Changed by', preexisting: 'Predates install' };
-
-function heading(label: string): string {
-  return HEADINGS[label] ?? label.charAt(0).toUpperCase() + label.slice(1);
-}
-
-/** A row for each series: the `labels` in order, then the value under the heading `value`, or no value without one. */
-export function table(spec: Common & { labels: string[]; value?: string }): Panel {
-  const columns = spec.value ? [...spec.labels, 'Value'] : spec.labels;
-  const renamed = Object.fromEntries(columns.map((name) => [name, name === 'Value' ? spec.value : heading(name)]));
-  const colored = { type: TableCellDisplayMode.ColorText } satisfies TableCellOptions;
-  const mapping: ValueMap = {
-    type: MappingType.ValueToText,
-    options: Object.fromEntries(Object.entries(COLORS).map(([name, color]) => [name, { color }])),
-  };
-  const defaults: FieldConfig = { noValue: spec.empty, custom: { filterable: true } };
-  return {
-    ...base('table', spec, { instant: true, range: false, format: 'table' }),
-    options: {
-      frameIndex: 0,
-      showHeader: true,
-      sortBy: spec.value ? [{ displayName: spec.value, desc: true }] : [],
-    } satisfies TableOptions,
-    transformations: [
-      { id: 'filterFieldsByName', options: { include: { names: columns } } },
-      {
-        id: 'organize',
-        options: { indexByName: Object.fromEntries(columns.map((name, index) => [name, index])), renameByName: renamed },
-      },
-    ],
-    fieldConfig: {
-      defaults,
-      overrides: [
-        // The unit is on the value alone: as a default it would also format a name that looks like a number.
-        ...(spec.value ? [override(spec.value, { unit: spec.unit })] : []),
-        ...spec.labels
-          .filter((label) => label === 'state' || label === 'mode')
-          .map((label) => override(heading(label), { mappings: [mapping], 'custom.cellOptions': colored })),
-      ],
-    },
-  };
+/** A graph of whole numbers by one label. Where there is nothing to count it draws zero, and with no leader a gap. */
+export function counts(spec: Omit<Common, 'unit'> & { by: string; bars?: boolean }): Panel {
+  const expr = `${spec.expr} > 0 or on () ${labelled(ZERO, spec.by, 'nothing')}`;
+  return graph({ ...spec, expr, legend: `{{${spec.by}}}`, unit: 'short', decimals: 0 });
 }

@@ -2,44 +2,96 @@
 
 /** The labels that name one object. A replica's own labels are left out, so a failover draws no second row. */
 export const OBJECT = 'cluster, kind, namespace, name';
+/** Those, and the labels that say what has changed in one field. */
+export const CHANGE = `${OBJECT}, field, actor, path, expected, actual`;
+export const REPLICA = 'cluster, job, instance';
 
-/** A metric narrowed by the cluster variable alone, for those whose `namespace` is not an audited one. */
-export function inCluster(metric: string, ...matchers: string[]): string {
-  return `driftwarden_${metric}{${['cluster=~"$cluster"', ...matchers].join(', ')}}`;
+/** Narrows a metric, named without `driftwarden_`, by a dashboard's variables. */
+export type Scope = (metric: string, ...matchers: string[]) => string;
+
+/** By the cluster alone, for metrics whose `namespace` is not an audited one. */
+export const inCluster: Scope = (metric, ...matchers) => {
+  const name = metric === 'ALERTS' ? metric : `driftwarden_${metric}`;
+  return `${name}{${['cluster=~"$cluster"', ...matchers].join(', ')}}`;
+};
+export const inScope: Scope = (metric, ...matchers) => inCluster(metric, 'namespace=~"$namespace"', ...matchers);
+export const ofObject: Scope = (metric, ...matchers) => inScope(metric, 'kind="$kind"', 'name="$name"', ...matchers);
+
+const RUN = inCluster('run_start_timestamp_seconds');
+
+/** The leaders that see their whole cluster, and that export all that these dashboards read. */
+const REPORTING = `(${inCluster('leader')} == 1 and on (${REPLICA}) ${inCluster('ready')} == 1 and on (${REPLICA}) ${RUN})`;
+
+/** 1 for each cluster that has answered within a day and has no such leader, or once if no cluster has. */
+export const NOT_REPORTING =
+  `(group by (cluster) (last_over_time(${inCluster('build_info')}[1d])) unless on (cluster) ${REPORTING} ` +
+  `or on () absent(${REPORTING}))`;
+
+/** Zero, but only while a leader is there to say so: an absent daemon must not look like calm. */
+export const ZERO = `0 * max(${REPORTING})`;
+
+export function orZero(expr: string): string {
+  return `${expr} or ${ZERO}`;
 }
 
-/** A metric narrowed by the cluster and namespace variables. */
-export function inScope(metric: string, ...matchers: string[]): string {
-  return inCluster(metric, 'namespace=~"$namespace"', ...matchers);
+export function labelled(expr: string, label: string, value: string): string {
+  return `label_replace(${expr}, "${label}", "${value}", "", "")`;
 }
+
+interface Window {
+  /** Follows a selector to give the samples in the window. */
+  inside: string;
+  /** The same for those just before it, which may lie beyond a few missed scrapes. */
+  before: string;
+  start: string;
+}
+
+export const RANGE: Window = { inside: '[$__range]', before: '[15m] offset $__range', start: 'time() - $__range_s' };
+/** Grafana ends a graph at the last whole step, so each bar counts what follows its time, or the newest would be in none. */
+export const BAR: Window = { inside: '[$__interval] offset -$__interval', before: '[15m]', start: 'time()' };
 
 /**
- * How far a counter rose in `window`. increase() would miss the first count of every series, because these counters
- * are born at 1, and drift is rare enough that the first count is often the only one.
+ * How far a `run_` counter rose in a window. These are born at 1 and last as long as their process, so a series that
+ * was not there before the window counts in full. The exception is one that Prometheus found at its first scrape of an
+ * older process: nobody knows when those counts were made.
  */
-export function risen(counter: string, window: '$__range' | '$__interval'): string {
-  const now = `last_over_time(${counter}[${window}])`;
-  return `(${now} - last_over_time(${counter}[5m] offset ${window}) >= 0 or ${now})`;
-}
-
-/** Zero instead of nothing, but only while a leader is there to say so: an absent daemon must not look like calm. */
-export function orZero(expr: string): string {
-  return `${expr} or 0 * max(${inCluster('leader')} == 1)`;
-}
-
-/** The seconds for which each drifted object has been so, once for each of its fields that match. */
-export function driftAge(...matchers: string[]): string {
-  const fields = `max by (${OBJECT}, field, actor, owner_kind, state) (${inScope('drifted', ...matchers)})`;
-  const since = `topk by (${OBJECT}) (1, ${inScope('drift_start_timestamp_seconds')})`;
-  return `${fields} * on (${OBJECT}) group_left (preexisting) (time() - ${since})`;
+export function risen(counter: string, { inside, before, start }: Window): string {
+  const run = `${REPLICA}, started`;
+  const last = `last_over_time(${counter}${inside})`;
+  const isInEveryScrape = `count_over_time(${counter}${inside}) == on (${run}) group_left () count_over_time(${RUN}${inside})`;
+  const wasUnscraped = `last_over_time(${RUN}${inside}) < ${start} unless last_over_time(${RUN}${before})`;
+  const found = `min_over_time(${counter}${inside}) and (${isInEveryScrape}) and on (${run}) (${wasUnscraped})`;
+  return `(${last} - (last_over_time(${counter}${before}) or ${found}) or ${last})`;
 }
 
 export function countObjects(selector: string): string {
   return orZero(`count(count by (${OBJECT}) (${selector}))`);
 }
 
-/** When each object was last reverted, in the milliseconds that Grafana wants, with the field and the actor. */
-export function lastReverts(): string {
-  const when = `max by (${OBJECT}) (${inScope('last_revert_timestamp_seconds')})`;
-  return `max by (${OBJECT}, field, actor) (${inScope('last_revert_info')}) * on (${OBJECT}) group_left () ${when} * 1000`;
+/** Gives `field` the whole path, where a series has one. */
+function withPath(expr: string): string {
+  return `label_replace(${expr}, "field", "$1", "path", "(.+)")`;
+}
+
+/** The seconds since each start in `selector`, with the labels of its change and `more`. */
+export function age(selector: string, more: string): string {
+  return withPath(`time() - max by (${CHANGE}, ${more}) (${selector})`);
+}
+
+/** The same for each drifted field, with its state and owner. topk keeps one series while two leaders overlap. */
+export function driftAge(scope: Scope): string {
+  const starts = `max by (${CHANGE}, preexisting) (${scope('field_start_timestamp_seconds')})`;
+  const states = `topk by (${OBJECT}, field) (1, ${scope('drifted')})`;
+  return withPath(`(time() - ${starts}) * on (${OBJECT}, field) group_left (owner_kind, state) ${states}`);
+}
+
+/** When each field was reverted within the time range, in the milliseconds that Grafana wants. */
+export function revertTimes(scope: Scope): string {
+  const times = `last_over_time(${scope('revert_timestamp_seconds')}[$__range]) > time() - $__range_s`;
+  return withPath(`max by (${CHANGE}, at) (${times}) * 1000`);
+}
+
+/** One series for each revert, since Grafana merges the marks of a series. It looks ahead, as a bar does. */
+export function revertMarks(scope: Scope): string {
+  return `max by (${OBJECT}, at) (last_over_time(${scope('revert_timestamp_seconds')}${BAR.inside})) * 1000`;
 }

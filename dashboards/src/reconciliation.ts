@@ -1,21 +1,23 @@
 import { dashboard } from './dashboard.js';
-import { graph, stat, table, zeroIsGood } from './panels.js';
-import { countObjects, driftAge, inCluster, inScope, OBJECT, orZero, risen } from './promql.js';
+import { counts, stat, zeroIsGood } from './panels.js';
+import { age, BAR, countObjects, inCluster, inScope, OBJECT, orZero, RANGE, risen } from './promql.js';
+import { notReporting } from './shared.js';
+import { NAMES, table, VALUES } from './table.js';
 
 const OWNED = 'owner_kind!="none"';
 const HEALED = 'resolution="healed"';
-const GAP = 'state="gap"';
+const GAPS = inScope('gap_start_timestamp_seconds');
 
 /** Healed, out of those that ended or are gaps now. Without the gaps, an owner that never heals would have no row. */
 function healRate(by: string): string {
-  const ended = (...matchers: string[]) => risen(inScope('drift_resolved_total', OWNED, ...matchers), '$__range');
-  const gaps = `max by (${OBJECT}, owner_kind) (${inScope('drifted', GAP)})`;
+  const ended = (...matchers: string[]) => risen(inScope('run_drift_resolved_total', OWNED, ...matchers), RANGE);
+  const gaps = `group by (${OBJECT}, owner_kind) (${GAPS})`;
   const all = `(sum by (${by}) (${ended('resolution!~"adopted|gone"')} or ${gaps}) > 0)`;
   return `(sum by (${by}) (${ended(HEALED)}) or 0 * ${all}) / ${all}`;
 }
 
 function healTime(quantile: number, by: string): string {
-  const buckets = risen(inCluster('drift_duration_seconds_bucket', OWNED, HEALED), '$__range');
+  const buckets = risen(inCluster('run_drift_duration_seconds_bucket', OWNED, HEALED), RANGE);
   // The comparison drops the NaN of an owner that healed nothing in the range.
   return `histogram_quantile(${quantile}, sum by (${by}) (${buckets})) >= 0`;
 }
@@ -26,17 +28,18 @@ const NONE_HEALED = 'Nothing healed in this range';
 const NONE_OWNED = 'No drift under an owner in this range';
 
 const totals = [
+  notReporting,
   stat({
     title: 'Open gaps',
-    description: 'Objects whose controller has not healed a drift within the deadline.',
-    expr: countObjects(inScope('drifted', GAP)),
+    description: 'Objects whose controller has not healed a drift within the deadline, whether or not a revert is held.',
+    expr: countObjects(GAPS),
     unit: 'short',
     steps: zeroIsGood('red'),
   }),
   stat({
     title: 'Healed',
     description: 'Drifts that the owner undid by itself in the selected time range.',
-    expr: orZero(`sum(${risen(inScope('drift_resolved_total', OWNED, HEALED), '$__range')})`),
+    expr: orZero(`sum(${risen(inScope('run_drift_resolved_total', OWNED, HEALED), RANGE)})`),
     unit: 'short',
   }),
   stat({
@@ -56,11 +59,12 @@ const totals = [
 const gaps = table({
   title: 'Reconcile gaps',
   description: 'Drift that an owner is leaving in place. `driftwarden report` shows which fields it never heals.',
-  expr: driftAge(GAP),
-  labels: ['owner_kind', 'cluster', 'namespace', 'kind', 'name', 'field', 'actor', 'preexisting'],
+  expr: age(GAPS, 'owner_kind, preexisting'),
+  labels: [...NAMES, 'owner_kind', ...VALUES, 'preexisting'],
   value: 'For',
-  unit: 'dtdurations',
-  empty: 'No gaps reported',
+  ascending: true,
+  unit: 's',
+  empty: 'No gaps',
 });
 
 const byOwner = [
@@ -87,28 +91,24 @@ const byOwner = [
 ];
 
 const history = [
-  graph({
+  counts({
     title: 'Gaps by owner',
     description: 'Objects in a reconcile gap, by the kind of their controller.',
-    expr: `count by (owner_kind) (count by (${OBJECT}, owner_kind) (${inScope('drifted', GAP)}))`,
-    legend: '{{owner_kind}}',
-    unit: 'short',
-    empty: 'No gaps in this range',
+    expr: `count by (owner_kind) (count by (${OBJECT}, owner_kind) (${GAPS}))`,
+    by: 'owner_kind',
   }),
-  graph({
+  counts({
     title: 'How drift ended',
     description:
       'healed: by its author. reverted: by driftwarden. undone: by someone else. adopted: the intent moved to match.',
-    expr: `sum by (resolution) (${risen(inScope('drift_resolved_total'), '$__interval')}) > 0`,
-    legend: '{{resolution}}',
+    expr: `sum by (resolution) (${risen(inScope('run_drift_resolved_total'), BAR)})`,
+    by: 'resolution',
     bars: true,
-    unit: 'short',
-    empty: 'No drift ended in this range',
   }),
   table({
     title: 'Drift by owner and field',
     description: 'Drifts detected in the selected time range on objects that have a controller.',
-    expr: `sum by (owner_kind, field) (${risen(inScope('drift_detected_total', OWNED), '$__range')}) > 0`,
+    expr: `sum by (owner_kind, field) (${risen(inScope('run_drift_detected_total', OWNED), RANGE)}) > 0`,
     labels: ['owner_kind', 'field'],
     value: 'Drifts',
     unit: 'short',
@@ -119,7 +119,7 @@ const history = [
 export const reconciliation = dashboard({
   name: 'reconciliation',
   description: 'Whether operators heal their own Services and HPAs, how fast, and where they do not.',
-  from: 'now-7d',
+  from: 'now-6h',
   rows: [
     { height: 4, panels: totals },
     { height: 8, panels: [gaps] },

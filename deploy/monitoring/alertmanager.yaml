@@ -15,7 +15,7 @@ route:
 
 inhibit_rules:
   # These say more about an object than that its drift persists.
-  - source_matchers: ['alertname =~ "Driftwarden(ServiceExposed|ReconcileGap|Revert.*)"']
+  - source_matchers: ['alertname =~ "Driftwarden(ServiceExposed|ObjectMissing|ReconcileGap|Revert.*)"']
     target_matchers: ['alertname = "DriftwardenDriftPersists"']
     equal: [cluster, kind, namespace, name]
 

@@ -1,4 +1,5 @@
 # Alerts on drift and pauses. The clock starts at 0, so a timestamp of 300 is minute 5.
+# The series are those of release 0.1.0, on which the rules must keep working. changes.yaml has the later ones.
 rule_files: [../../deploy/helm/driftwarden/files/alerts.yaml]
 evaluation_interval: 1m
 tests:
@@ -21,8 +22,9 @@ tests:
           - exp_labels: {severity: warning, cluster: prod, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit}
             exp_annotations:
               summary: An object has been drifted for over an hour.
-              description: "Service shop/web in cluster prod: spec.type, changed by kubectl-edit, still differs from what was declared."
-              dashboard_url: /d/driftwarden-overview?var-namespace=shop&var-cluster=prod
+              description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and that still differs from what was declared. Run: driftwarden explain service/web -n shop"
+              command: driftwarden explain service/web -n shop
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
               runbook_url: docs/runbook.md#driftwardendriftpersists
       - {alertname: DriftwardenReconcileGap, eval_time: 61m, exp_alerts: []}
       - {alertname: DriftwardenDriftPersists, eval_time: 70m, exp_alerts: []}
@@ -42,8 +44,9 @@ tests:
           - exp_labels: {severity: warning, cluster: prod, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit, owner_kind: Component}
             exp_annotations:
               summary: A controller is not healing its own object.
-              description: "Service shop/web in cluster prod: its Component has not undone a change to spec.type by kubectl-edit."
-              dashboard_url: /d/driftwarden-reconciliation?var-namespace=shop&var-cluster=prod
+              description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and its Component has not undone that. Run: driftwarden explain service/web -n shop"
+              command: driftwarden explain service/web -n shop
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
               runbook_url: docs/runbook.md#driftwardenreconcilegap
 
   - name: an exposed Service pages
@@ -60,9 +63,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, cluster: prod, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit}
             exp_annotations:
-              summary: Drift made a Service reachable from outside.
-              description: "Service shop/web in cluster prod: a change to spec.type by kubectl-edit made it reachable from outside."
-              dashboard_url: /d/driftwarden-overview?var-namespace=shop&var-cluster=prod
+              summary: A Service has been opened to the outside.
+              description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, which lets it be reached from outside. Run: driftwarden revert service/web -n shop"
+              command: driftwarden revert service/web -n shop
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
               runbook_url: docs/runbook.md#driftwardenserviceexposed
       - {alertname: DriftwardenServiceExposed, eval_time: 13m, exp_alerts: []}
 
@@ -103,7 +107,8 @@ tests:
           - exp_labels: {severity: warning, cluster: prod, kind: Service, namespace: shop, name: web}
             exp_annotations:
               summary: Reverts are paused for more than a day.
-              description: "Service shop/web in cluster prod: reverts are paused for more than a day."
+              description: "Service shop/web in cluster prod: reverts are paused for more than a day. Run: driftwarden resume service/web -n shop"
+              command: driftwarden resume service/web -n shop
               dashboard_url: /d/driftwarden-overview?var-namespace=shop&var-cluster=prod
               runbook_url: docs/runbook.md#driftwardenlongpause
       - {alertname: DriftwardenLongPause, eval_time: 13m, exp_alerts: []}

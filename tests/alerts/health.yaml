@@ -16,12 +16,49 @@ tests:
       - alertname: DriftwardenAbsent
         eval_time: 15m
         exp_alerts:
+          - exp_labels: {severity: critical, cluster: prod, job: driftwarden}
+            exp_annotations:
+              summary: driftwarden is not running, or not scraped.
+              description: "driftwarden in cluster prod: no replica is being scraped, so nothing new can raise an alert there."
+              dashboard_url: /d/driftwarden-health?from=now-3h&to=now&var-cluster=prod
+              runbook_url: docs/runbook.md#driftwardenabsent
+
+  - name: no replica has ever been scraped
+    interval: 1m
+    external_labels: {cluster: prod}
+    alert_rule_test:
+      - alertname: DriftwardenAbsent
+        eval_time: 5m
+        exp_alerts:
           - exp_labels: {severity: critical, job: driftwarden}
             exp_annotations:
               summary: driftwarden is not running, or not scraped.
-              description: "driftwarden in cluster prod: no replica is being scraped, so no other driftwarden alert can fire."
+              description: "driftwarden in cluster prod: no replica is being scraped, so nothing new can raise an alert there."
               dashboard_url: /d/driftwarden-health?from=now-3h&to=now
               runbook_url: docs/runbook.md#driftwardenabsent
+
+  - name: an outage is one alert for a daemon that needs no Lease
+    interval: 1m
+    input_series:
+      - series: 'driftwarden_leader{job="driftwarden", namespace="driftwarden", instance="a"}'
+        values: '1x30'
+      - series: 'driftwarden_watch_up{job="driftwarden", namespace="driftwarden", instance="a", resource="services"}'
+        values: '0x30'
+      - series: 'driftwarden_watch_up{job="driftwarden", namespace="driftwarden", instance="a", resource="namespaces"}'
+        values: '0x30'
+      - series: 'driftwarden_errors_total{job="driftwarden", namespace="driftwarden", instance="a", component="record"}'
+        values: '0+5x30'
+    alert_rule_test:
+      - {alertname: DriftwardenWritesFailing, eval_time: 30m, exp_alerts: []}
+      - alertname: DriftwardenWatchStale
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: driftwarden, job: driftwarden, instance: a}
+            exp_annotations:
+              summary: A watch has lost contact with the API server.
+              description: "driftwarden: every watch on a is stale."
+              dashboard_url: /d/driftwarden-health?from=now-3h&to=now
+              runbook_url: docs/runbook.md#driftwardenwatchstale
 
   - name: nobody takes the Lease over
     interval: 1m
@@ -48,6 +85,8 @@ tests:
     input_series:
       - series: 'driftwarden_watch_up{job="driftwarden", cluster="prod", namespace="driftwarden", instance="a", resource="services"}'
         values: '1 0x9'
+      - series: 'driftwarden_watch_up{job="driftwarden", cluster="prod", namespace="driftwarden", instance="a", resource="namespaces"}'
+        values: '1x10'
       - series: 'driftwarden_watch_up{job="driftwarden", cluster="prod", namespace="driftwarden", instance="b", resource="services"}'
         values: '1 0 0 1x9'
     alert_rule_test:

@@ -1,4 +1,5 @@
 # Alerts on reverts. The clock starts at 0, so a timestamp of 300 is minute 5.
+# The series are those of release 0.1.0, on which the rules must keep working. changes.yaml has the later ones.
 rule_files: [../../deploy/helm/driftwarden/files/alerts.yaml]
 evaluation_interval: 1m
 tests:
@@ -19,8 +20,9 @@ tests:
           - exp_labels: {severity: warning, cluster: prod, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit}
             exp_annotations:
               summary: A change was reverted.
-              description: "Service shop/web in cluster prod: driftwarden reverted a change to spec.type made by kubectl-edit."
-              dashboard_url: /d/driftwarden-overview?var-namespace=shop&var-cluster=prod
+              description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and driftwarden reverted that. Run: driftwarden explain service/web -n shop"
+              command: driftwarden explain service/web -n shop
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=300000&to=now
               runbook_url: docs/runbook.md#driftwardenchangereverted
       - alertname: DriftwardenChangeReverted
         eval_time: 19m
@@ -46,15 +48,15 @@ tests:
       - series: 'driftwarden_last_revert_info{job="driftwarden", cluster="prod", kind="Service", namespace="shop", name="web", field="spec.type", actor="kubectl-edit", instance="a"}'
         values: '1x3 stale'
       - series: 'driftwarden_last_revert_timestamp_seconds{job="driftwarden", cluster="prod", kind="Service", namespace="shop", name="web", instance="a"}'
-        values: '0x3 stale'
+        values: '300x3 stale'
       - series: 'driftwarden_last_revert_info{job="driftwarden", cluster="prod", kind="Service", namespace="shop", name="web", field="spec.type", actor="kubectl-edit", instance="b"}'
         values: '_x5 1x9'
       - series: 'driftwarden_last_revert_timestamp_seconds{job="driftwarden", cluster="prod", kind="Service", namespace="shop", name="web", instance="b"}'
-        values: '_x5 0x9'
+        values: '_x5 300x9'
       - series: 'driftwarden_last_revert_info{job="driftwarden", cluster="prod", kind="Service", namespace="shop", name="web", field="spec.type", actor="kubectl-edit", instance="c"}'
         values: '_x7 1 stale'
       - series: 'driftwarden_last_revert_timestamp_seconds{job="driftwarden", cluster="prod", kind="Service", namespace="shop", name="web", instance="c"}'
-        values: '_x7 0 stale'
+        values: '_x7 300 stale'
     alert_rule_test:
       - alertname: DriftwardenChangeReverted
         eval_time: 4m # nobody leads
@@ -91,8 +93,9 @@ tests:
           - exp_labels: {severity: warning, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit}
             exp_annotations:
               summary: A change was reverted.
-              description: "Service shop/web in cluster edge: driftwarden reverted a change to spec.type made by kubectl-edit."
-              dashboard_url: /d/driftwarden-overview?var-namespace=shop
+              description: "Service shop/web in cluster edge: spec.type was changed by kubectl-edit, and driftwarden reverted that. Run: driftwarden explain service/web -n shop"
+              command: driftwarden explain service/web -n shop
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&from=0000&to=now
               runbook_url: docs/runbook.md#driftwardenchangereverted
 
   - name: with no cluster label, none is named
@@ -109,8 +112,9 @@ tests:
           - exp_labels: {severity: warning, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit}
             exp_annotations:
               summary: A change was reverted.
-              description: "Service shop/web: driftwarden reverted a change to spec.type made by kubectl-edit."
-              dashboard_url: /d/driftwarden-overview?var-namespace=shop
+              description: "Service shop/web: spec.type was changed by kubectl-edit, and driftwarden reverted that. Run: driftwarden explain service/web -n shop"
+              command: driftwarden explain service/web -n shop
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&from=0000&to=now
               runbook_url: docs/runbook.md#driftwardenchangereverted
 
   - name: another installation's revert is left to its own rules
@@ -142,8 +146,9 @@ tests:
           - exp_labels: {severity: warning, cluster: prod, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit}
             exp_annotations:
               summary: A revert was refused.
-              description: "Service shop/web in cluster prod: reverting a change to spec.type by kubectl-edit failed. The RevertFailed Event has the server's reason."
-              dashboard_url: /d/driftwarden-overview?var-namespace=shop&var-cluster=prod
+              description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and the API server refuses to revert that. Run: kubectl events -n shop --for service/web"
+              command: kubectl events -n shop --for service/web
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
               runbook_url: docs/runbook.md#driftwardenrevertfailed
       - {alertname: DriftwardenRevertSuspended, eval_time: 2m, exp_alerts: []}
       - {alertname: DriftwardenRevertHeld, eval_time: 17m, exp_alerts: []}
@@ -156,6 +161,8 @@ tests:
         values: '1x20'
       - series: 'driftwarden_revert_held{job="driftwarden", cluster="prod", kind="Service", namespace="shop", name="web", reason="suspended"}'
         values: '_x2 1x9 stale'
+      - series: 'driftwarden_drift_start_timestamp_seconds{job="driftwarden", cluster="prod", kind="Service", namespace="shop", name="web", preexisting="false"}'
+        values: '0x12 stale'
     alert_rule_test:
       - {alertname: DriftwardenRevertSuspended, eval_time: 1m, exp_alerts: []}
       - alertname: DriftwardenRevertSuspended
@@ -164,8 +171,9 @@ tests:
           - exp_labels: {severity: warning, cluster: prod, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit}
             exp_annotations:
               summary: Reverts stopped because something keeps changing the object back.
-              description: "Service shop/web in cluster prod: kubectl-edit keeps changing spec.type, so reverts are suspended."
-              dashboard_url: /d/driftwarden-overview?var-namespace=shop&var-cluster=prod
+              description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit after each revert, so reverts are suspended. Run: driftwarden explain service/web -n shop"
+              command: driftwarden explain service/web -n shop
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
               runbook_url: docs/runbook.md#driftwardenrevertsuspended
       - {alertname: DriftwardenRevertFailed, eval_time: 2m, exp_alerts: []}
       - {alertname: DriftwardenRevertSuspended, eval_time: 16m, exp_alerts: []}
@@ -197,8 +205,9 @@ tests:
           - exp_labels: {severity: warning, cluster: prod, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit}
             exp_annotations:
               summary: Drift cannot be reverted because the field is immutable.
-              description: "Service shop/web in cluster prod: spec.type, changed by kubectl-edit, cannot be restored in place."
-              dashboard_url: /d/driftwarden-overview?var-namespace=shop&var-cluster=prod
+              description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and that cannot be restored in place. Run: driftwarden explain service/web -n shop"
+              command: driftwarden explain service/web -n shop
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
               runbook_url: docs/runbook.md#driftwardenrevertblocked
 
   - name: a guard's hold, unless it is a pause or the drift predates the install
@@ -234,8 +243,9 @@ tests:
           - exp_labels: {severity: warning, cluster: prod, kind: Service, namespace: shop, name: web, field: spec.type, actor: kubectl-edit, reason: not-an-editor}
             exp_annotations:
               summary: A guard is holding a revert back.
-              description: "Service shop/web in cluster prod: a change to spec.type by kubectl-edit is not being reverted (not-an-editor)."
-              dashboard_url: /d/driftwarden-overview?var-namespace=shop&var-cluster=prod
+              description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and that is not being reverted (not-an-editor). Run: driftwarden explain service/web -n shop"
+              command: driftwarden explain service/web -n shop
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
               runbook_url: docs/runbook.md#driftwardenrevertheld
 
   - name: a hold in a dry run

@@ -2,7 +2,7 @@
 
 pub mod admission;
 mod owner;
-mod proxy;
+pub mod proxy;
 pub mod release;
 mod scene;
 

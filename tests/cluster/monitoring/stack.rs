@@ -19,7 +19,6 @@ use crate::support::{Value, eventually_ok, json, tool, with};
 type Deliveries = Arc<Mutex<Vec<(String, Value)>>>;
 
 pub struct Stack {
-    prometheus: String,
     deliveries: Deliveries,
     _servers: [Process; 2],
     folder: TempDir,
@@ -43,9 +42,8 @@ impl Stack {
             "scrape_configs": [scrape_config(rendered.one("ServiceMonitor"))],
         });
         replace_file(&at.join("prometheus.yaml"), &config.to_string());
-        let (server, prometheus) =
-            serve("prometheus", &["--config.file=prometheus.yaml", "--storage.tsdb.path=data"], at);
-        Self { prometheus, deliveries, _servers: [server, alertmanager], folder }
+        let (server, _) = serve("prometheus", &["--config.file=prometheus.yaml", "--storage.tsdb.path=data"], at);
+        Self { deliveries, _servers: [server, alertmanager], folder }
     }
 
     /// Scrapes this address alone, with the target labels that the operator adds.
@@ -55,18 +53,6 @@ impl Stack {
             &self.folder.path().join("targets.json"),
             &json!([{"targets": [address], "labels": labels}]).to_string(),
         );
-    }
-
-    /// The series of an instant query, or of a range query over the last minute. Fails if Prometheus refuses it.
-    #[track_caller]
-    pub fn query(&self, expr: &str, instant: bool) -> Vec<Value> {
-        let now = jiff::Timestamp::now().as_second();
-        let route =
-            if instant { "query?".to_owned() } else { format!("query_range?start={}&end={now}&step=2&", now - 60) };
-        let escaped: String = expr.bytes().map(|byte| format!("%{byte:02X}")).collect();
-        let (status, body) = http_get(&self.prometheus, &format!("/api/v1/{route}query={escaped}")).unwrap();
-        assert_eq!(status, 200, "{expr}: {body}");
-        items(&serde_json::from_str::<Value>(&body).unwrap()["data"]["result"]).to_vec()
     }
 
     /// Waits for the alert about the object of this name, and returns the receiver's path with it.
@@ -108,7 +94,7 @@ fn route_to(receiver: &str) -> Value {
 }
 
 /// Starts the server on a port of its own choice, and returns its address once it is ready.
-fn serve(name: &str, flags: &[&str], folder: &Path) -> (Process, String) {
+pub fn serve(name: &str, flags: &[&str], folder: &Path) -> (Process, String) {
     let log = folder.join(format!("{name}.log"));
     let mut command = isolated(tool(name));
     command.current_dir(folder).args(flags).arg("--web.listen-address=127.0.0.1:0");

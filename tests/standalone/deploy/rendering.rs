@@ -104,7 +104,7 @@ fn alerts_take_the_releases_links_labels_and_overrides() {
     assert_eq!(reverted["annotations"]["runbook_url"], "https://wiki.example.com/runbook#driftwardenchangereverted");
     assert!(text(&reverted["annotations"]["dashboard_url"]).starts_with("https://grafana.example.com/d/driftwarden-"));
     let absent = text(&rule("DriftwardenAbsent").unwrap()["expr"]);
-    assert_eq!(absent.trim(), r#"absent(driftwarden_build_info{job="driftwarden/warden", cluster="prod"})"#);
+    assert_eq!(absent.matches(r#"driftwarden_build_info{job="driftwarden/warden", cluster="prod"}"#).count(), 3);
     assert_eq!(rule("DriftwardenDriftPersists").unwrap()["labels"]["severity"], "warning");
 }
 

@@ -15,11 +15,11 @@ fn alert_names() -> BTreeSet<String> {
 fn every_metric_in_use_is_documented() {
     let page = read("docs/metrics.md");
     let documented: BTreeSet<_> = page.split('`').skip(1).step_by(2).collect();
-    let mut exprs: Vec<_> = queries().into_iter().map(|query| query.expr).collect();
+    let mut exprs = queries();
     exprs.extend(alerts().iter().map(|rule| text(&rule["expr"]).to_owned()));
     let used: BTreeSet<_> = exprs.iter().flat_map(|expr| metrics_in(expr)).collect();
     assert!(used.contains("driftwarden_drifted"));
-    // process_* are the client library's, and the scenario shows that they are exported.
+    // process_* are the client library's, and the history shows that they are exported.
     let ours = used.iter().filter_map(|metric| Some((*metric, metric.strip_prefix("driftwarden_")?)));
     let missing: Vec<_> =
         ours.filter(|(full, short)| !documented.contains(full) && !documented.contains(short)).collect();
@@ -89,6 +89,10 @@ fn the_chart_ships_the_dashboards() {
     let shipped = rendered.all("ConfigMap").find(|map| map["metadata"]["labels"]["grafana_dashboard"] == "1").unwrap();
     let parsed = shipped["data"].as_object().unwrap().values().map(|file| serde_json::from_str(text(file)).unwrap());
     assert_eq!(parsed.collect::<Vec<Value>>(), dashboards());
+    assert!(
+        shipped.to_string().len() < 256 << 10,
+        "`kubectl apply` keeps a copy in an annotation, which has this limit"
+    );
 }
 
 #[test]
@@ -107,11 +111,26 @@ fn panels_stay_on_the_grid_and_do_not_overlap() {
 }
 
 #[test]
+fn every_column_has_a_width_and_all_fit_a_screen_of_1440_pixels() {
+    // The page's margins with the menu closed, and a panel's own padding and scroll bar.
+    let pixels = |panel: &Value| (1440 - 32) * panel["gridPos"]["w"].as_u64().unwrap() / 24 - 24;
+    let panels: Vec<_> = dashboards().iter().flat_map(|dashboard| items(&dashboard["panels"]).to_vec()).collect();
+    for table in panels.iter().filter(|panel| panel["type"] == "table") {
+        let properties = items(&table["fieldConfig"]["overrides"]).iter().flat_map(|it| items(&it["properties"]));
+        let widths: Vec<_> =
+            properties.filter(|it| it["id"] == "custom.width").filter_map(|it| it["value"].as_u64()).collect();
+        let columns = items(&table["transformations"][1]["options"]["include"]["names"]);
+        assert!(!columns.is_empty() && widths.len() == columns.len(), "{}", table["title"]);
+        assert!(widths.iter().sum::<u64>() <= pixels(table), "{} needs {widths:?}", table["title"]);
+    }
+}
+
+#[test]
 fn panels_explain_themselves_and_follow_the_variables() {
     for dashboard in dashboards() {
         let variables: Vec<_> =
             items(&dashboard["templating"]["list"]).iter().map(|each| text(&each["name"])).collect();
-        assert_eq!(variables, ["datasource", "cluster", "namespace"]);
+        assert_eq!(variables[..3], ["datasource", "cluster", "namespace"]);
         for panel in items(&dashboard["panels"]) {
             let title = &panel["title"];
             assert_eq!(panel["datasource"]["uid"], "${datasource}", "{title}");

@@ -36,162 +36,310 @@ spec:
       rules:
       - alert: DriftwardenChangeReverted
         annotations:
-          dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
-            with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
+            {{ $labels.namespace }}
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: driftwarden reverted a change to {{ $labels.field }} made by {{ $labels.actor
-            }}.'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
+            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
+            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and driftwarden
+            reverted that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name
+            }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenchangereverted
           summary: A change was reverted.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor) (driftwarden_last_revert_info{job="driftwarden/driftwarden"})
-          and on (cluster, kind, namespace, name)
-            time() - driftwarden_last_revert_timestamp_seconds{job="driftwarden/driftwarden"} < 900
+          (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_revert_timestamp_seconds{job="driftwarden/driftwarden"})
+            or (
+              max by (cluster, kind, namespace, name, field, actor) (driftwarden_last_revert_info{job="driftwarden/driftwarden"})
+              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_last_revert_timestamp_seconds{job="driftwarden/driftwarden"})
+              unless on (cluster, kind, namespace, name) driftwarden_revert_timestamp_seconds{job="driftwarden/driftwarden"}
+            )
+          ) > time() - 900
         keep_firing_for: 2m
         labels:
           severity: warning
       - alert: DriftwardenServiceExposed
         annotations:
-          dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
-            with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+          command: '{{ if eq $labels.cause "undeclared" }}kubectl delete {{ toLower $labels.kind
+            }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}driftwarden revert
+            {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{
+            end }}'
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: a change to {{ $labels.field }} by {{ $labels.actor }} made it reachable
-            from outside.'
+            }}: {{ if eq $labels.cause "undeclared" }}nothing declares it, and {{ or $labels.path
+            $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{
+            $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ $labels.actor }}{{ end }}, which lets it be reached from outside. Run:
+            {{ if eq $labels.cause "undeclared" }}kubectl delete {{ toLower $labels.kind
+            }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}driftwarden revert
+            {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{
+            end }}'
           runbook_url: docs/runbook.md#driftwardenserviceexposed
-          summary: Drift made a Service reachable from outside.
+          summary: A Service has been opened to the outside.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor) (driftwarden_exposed{job="driftwarden/driftwarden"}) == 1
-          and on (cluster, kind, namespace, name)
-            time() - driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"} > 60
+          max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"} < timestamp(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}) - 60)
+          or (
+            max by (cluster, kind, namespace, name, field, actor) (driftwarden_exposed{job="driftwarden/driftwarden"})
+            * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+            unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+          ) < time() - 60
+          or (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (last_over_time(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}[1h]))
+            and on (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}
+            unless on (cluster) (driftwarden_leader{job="driftwarden/driftwarden"} == 1 and on (cluster, instance) driftwarden_ready{job="driftwarden/driftwarden"} == 1)
+          )
         keep_firing_for: 2m
         labels:
           severity: critical
-      - alert: DriftwardenDriftPersists
+      - alert: DriftwardenPreexistingExposure
         annotations:
-          dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
-            with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
+            {{ $labels.namespace }}
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from=now-3h&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ $labels.field }}, changed by {{ $labels.actor }}, still differs from
-            what was declared.'
+            }}: {{ if eq $labels.cause "undeclared" }}nothing declares it, and {{ or $labels.path
+            $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{
+            $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ $labels.actor }}{{ end }}, before the install. That lets it be reached
+            from outside. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name
+            }} -n {{ $labels.namespace }}'
+          runbook_url: docs/runbook.md#driftwardenpreexistingexposure
+          summary: A Service was open to the outside before driftwarden was installed.
+        expr: |
+          max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="true"})
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+      - alert: DriftwardenObjectMissing
+        annotations:
+          command: driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n
+            {{ $labels.namespace }}
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
+          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
+            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
+            }}: it was deleted, and its source says that it must exist. Run: driftwarden
+            revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
+            }}'
+          runbook_url: docs/runbook.md#driftwardenobjectmissing
+          summary: A declared object was deleted.
+        expr: |
+          (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+            or (
+              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+            )
+          ) < time() - 60
+          and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden/driftwarden", field="missing", state!="unapplied"}
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+      - alert: DriftwardenDriftPersists
+        annotations:
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
+            {{ $labels.namespace }}
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
+          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
+            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
+            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
+            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and that still
+            differs from what was declared. Run: driftwarden explain {{ toLower $labels.kind
+            }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardendriftpersists
           summary: An object has been drifted for over an hour.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-          and on (cluster, kind, namespace, name)
-            time() - driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"} > 3600
+          (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+            or (
+              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+            )
+          ) < time() - 3600
         keep_firing_for: 2m
         labels:
           severity: warning
       - alert: DriftwardenReconcileGap
         annotations:
-          dashboard_url: /d/driftwarden-reconciliation?var-namespace={{ $labels.namespace
-            }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
+            {{ $labels.namespace }}
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: its {{ $labels.owner_kind }} has not undone a change to {{ $labels.field
-            }} by {{ $labels.actor }}.'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
+            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
+            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and its {{ $labels.owner_kind
+            }} has not undone that. Run: driftwarden explain {{ toLower $labels.kind }}/{{
+            $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenreconcilegap
           summary: A controller is not healing its own object.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor, owner_kind) (driftwarden_drifted{job="driftwarden/driftwarden", state="gap"})
-          and on (cluster, kind, namespace, name)
-            time() - driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"} > 600
+          (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, owner_kind) (driftwarden_gap_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+            or (
+              max by (cluster, kind, namespace, name, field, actor, owner_kind) (driftwarden_drifted{job="driftwarden/driftwarden", state="gap"})
+              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+            )
+          ) < time() - 600
         keep_firing_for: 2m
         labels:
           severity: warning
       - alert: DriftwardenRevertFailed
         annotations:
-          dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
-            with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+          command: kubectl events -n {{ $labels.namespace }} --for {{ toLower $labels.kind
+            }}/{{ $labels.name }}
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: reverting a change to {{ $labels.field }} by {{ $labels.actor }} failed.
-            The RevertFailed Event has the server''s reason.'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
+            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
+            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and the API server
+            refuses to revert that. Run: kubectl events -n {{ $labels.namespace }} --for
+            {{ toLower $labels.kind }}/{{ $labels.name }}'
           runbook_url: docs/runbook.md#driftwardenrevertfailed
           summary: A revert was refused.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-          and on (cluster, kind, namespace, name)
-            driftwarden_revert_held{job="driftwarden/driftwarden", reason="failed"}
+          (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
+            or (
+              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden"})
+              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+            )
+          )
+          and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden/driftwarden", reason="failed"}
         keep_firing_for: 2m
         labels:
           severity: warning
       - alert: DriftwardenRevertSuspended
         annotations:
-          dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
-            with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
+            {{ $labels.namespace }}
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ $labels.actor }} keeps changing {{ $labels.field }}, so reverts are
-            suspended.'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
+            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
+            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }} after each revert,
+            so reverts are suspended. Run: driftwarden explain {{ toLower $labels.kind
+            }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenrevertsuspended
           summary: Reverts stopped because something keeps changing the object back.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-          and on (cluster, kind, namespace, name)
-            driftwarden_revert_held{job="driftwarden/driftwarden", reason="suspended"}
+          (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
+            or (
+              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden"})
+              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+            )
+          )
+          and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden/driftwarden", reason="suspended"}
         keep_firing_for: 2m
         labels:
           severity: warning
       - alert: DriftwardenRevertBlocked
         annotations:
-          dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
-            with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
+            {{ $labels.namespace }}
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ $labels.field }}, changed by {{ $labels.actor }}, cannot be restored
-            in place.'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
+            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
+            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and that cannot
+            be restored in place. Run: driftwarden explain {{ toLower $labels.kind }}/{{
+            $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenrevertblocked
           summary: Drift cannot be reverted because the field is immutable.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden", state="blocked"})
-          and on (cluster, kind, namespace, name)
-            time() - driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"} > 300
-          and on (cluster, namespace)
-            driftwarden_namespace_mode{job="driftwarden/driftwarden", mode="revert"} == 1
+          (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+            or (
+              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+            )
+          ) < time() - 300
+          and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden/driftwarden", state="blocked"}
+          and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden/driftwarden", mode="revert"}
         keep_firing_for: 2m
         labels:
           severity: warning
       - alert: DriftwardenRevertHeld
         annotations:
-          dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
-            with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
+            {{ $labels.namespace }}
+          dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
+            $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: a change to {{ $labels.field }} by {{ $labels.actor }} is not being reverted
-            ({{ $labels.reason }}).'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
+            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
+            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and that is not
+            being reverted ({{ $labels.reason }}). Run: driftwarden explain {{ toLower
+            $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenrevertheld
           summary: A guard is holding a revert back.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-          * on (cluster, kind, namespace, name) group_left (reason)
-            topk by (cluster, kind, namespace, name) (1, driftwarden_revert_held{
-              job="driftwarden/driftwarden", reason!~"failed|suspended|paused|report-only|going-away|watch-stale"
-            })
-          and on (cluster, kind, namespace, name)
-            time() - driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"} > 900
-          and on (cluster, namespace)
-            driftwarden_namespace_mode{job="driftwarden/driftwarden", mode="revert"} == 1
+          (
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+              )
+            ) < time() - 900
+          )
+          * on (cluster, kind, namespace, name) group_left (reason) topk by (cluster, kind, namespace, name) (1, driftwarden_revert_held{job="driftwarden/driftwarden", reason!~"failed|suspended|paused|report-only|going-away|watch-stale"})
+          and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden/driftwarden", mode="revert"}
         keep_firing_for: 2m
         labels:
           severity: warning
       - alert: DriftwardenLongPause
         annotations:
+          command: driftwarden resume {{ toLower $labels.kind }}/{{ $labels.name }} -n
+            {{ $labels.namespace }}
           dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
             with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: reverts are paused for more than a day.'
+            }}: reverts are paused for more than a day. Run: driftwarden resume {{ toLower
+            $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenlongpause
           summary: Reverts are paused for more than a day.
         expr: |
           max by (cluster, kind, namespace, name) (driftwarden_pause_until_timestamp_seconds{job="driftwarden/driftwarden"}) - time() > 86400
-          or
-            max by (cluster, kind, namespace, name) (driftwarden_pause_until_timestamp_seconds{job="driftwarden/driftwarden"}) - time() > 0
-            and on (cluster, kind, namespace, name) driftwarden_pause_until_timestamp_seconds{job="driftwarden/driftwarden"} offset 1d
+          or max by (cluster, kind, namespace, name) (driftwarden_pause_until_timestamp_seconds{job="driftwarden/driftwarden"}) - time() > 0 and on (cluster, kind, namespace, name) driftwarden_pause_until_timestamp_seconds{job="driftwarden/driftwarden"} offset 1d
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -202,12 +350,13 @@ spec:
           dashboard_url: /d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster
             }}&var-cluster={{ urlquery . }}{{ end }}
           description: '{{ $labels.job }}{{ with or $labels.cluster $externalLabels.cluster
-            }} in cluster {{ . }}{{ end }}: no replica is being scraped, so no other driftwarden
-            alert can fire.'
+            }} in cluster {{ . }}{{ end }}: no replica is being scraped, so nothing new
+            can raise an alert there.'
           runbook_url: docs/runbook.md#driftwardenabsent
           summary: driftwarden is not running, or not scraped.
         expr: |
-          absent(driftwarden_build_info{job="driftwarden/driftwarden"})
+          max by (cluster, job) (last_over_time(driftwarden_build_info{job="driftwarden/driftwarden"}[1d])) unless on (cluster, job) driftwarden_build_info{job="driftwarden/driftwarden"}
+          or absent_over_time(driftwarden_build_info{job="driftwarden/driftwarden"}[1d])
         for: 5m
         labels:
           severity: critical
@@ -230,12 +379,16 @@ spec:
           dashboard_url: /d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster
             }}&var-cluster={{ urlquery . }}{{ end }}
           description: '{{ $labels.job }}{{ with or $labels.cluster $externalLabels.cluster
-            }} in cluster {{ . }}{{ end }}: the watch of {{ $labels.resource }} on {{
-            $labels.instance }} is stale.'
+            }} in cluster {{ . }}{{ end }}: {{ with $labels.resource }}the watch of {{
+            . }}{{ else }}every watch{{ end }} on {{ $labels.instance }} is stale.'
           runbook_url: docs/runbook.md#driftwardenwatchstale
           summary: A watch has lost contact with the API server.
         expr: |
-          min by (cluster, job, namespace, instance, resource) (driftwarden_watch_up{job="driftwarden/driftwarden"}) == 0
+          (
+            min by (cluster, job, namespace, instance, resource) (driftwarden_watch_up{job="driftwarden/driftwarden"}) == 0 unless ignoring (resource) max by (cluster, job, namespace, instance) (driftwarden_watch_up{job="driftwarden/driftwarden"}) == 0
+            or max by (cluster, job, namespace, instance) (driftwarden_watch_up{job="driftwarden/driftwarden"}) == 0
+          )
+          unless on (cluster, job, namespace) max by (cluster, job, namespace) (driftwarden_leader{job="driftwarden/driftwarden"}) == 0
         for: 5m
         labels:
           severity: warning
@@ -264,9 +417,7 @@ spec:
           summary: Some objects are not audited.
         expr: |
           sum by (cluster, job, namespace) (driftwarden_objects_unknown{job="driftwarden/driftwarden"}) > 0
-          unless on (cluster, job) (
-            driftwarden_watch_up{job="driftwarden/driftwarden"} == 0 or driftwarden_intent_errors{job="driftwarden/driftwarden"} > 0
-          )
+          unless on (cluster, job) (driftwarden_watch_up{job="driftwarden/driftwarden"} == 0 or driftwarden_intent_errors{job="driftwarden/driftwarden"} > 0)
         for: 30m
         labels:
           severity: warning
@@ -293,9 +444,8 @@ spec:
           runbook_url: docs/runbook.md#driftwardenwritesfailing
           summary: Records, Events or log lines cannot be written.
         expr: |
-          sum by (cluster, job, namespace, component) (
-            increase(driftwarden_errors_total{job="driftwarden/driftwarden", component=~"record|event|log"}[10m])
-          ) > 0
+          sum by (cluster, job, namespace, component) (increase(driftwarden_errors_total{job="driftwarden/driftwarden", component=~"record|event|log"}[10m])) > 0
+          unless on (cluster, job, namespace) max by (cluster, job, namespace) (driftwarden_watch_up{job="driftwarden/driftwarden"}) == 0
         for: 15m
         labels:
           severity: warning
