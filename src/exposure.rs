@@ -55,6 +55,17 @@ pub fn ways_in(kind: Kind, document: &Value, extra: &[Rule]) -> Vec<Path> {
     paths
 }
 
+/// Where `document` now has the port that was at `path`, if that has another name.
+pub fn renamed_port(kind: Kind, document: &Value, path: &Path, port: &Value) -> Option<Path> {
+    if path.spec_field() != Some("ports") || kind.get(document, path).is_some() {
+        return None;
+    }
+    let ports = kind.node(&path.head()).parts(&document["spec"]["ports"]);
+    let (name, _) =
+        ports.into_iter().find(|(_, it)| (&it["port"], &it["protocol"]) == (&port["port"], &port["protocol"]))?;
+    Some(path.head().child(name))
+}
+
 fn opened_on_load_balancer(from: &Value, to: &Value, extra: &[Rule]) -> Vec<Path> {
     let mut paths = gained(from, to, extra, Effect::Widens);
     if with_effect(to, extra, Effect::Internal).is_empty() {

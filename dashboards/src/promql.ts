@@ -22,9 +22,9 @@ const RUN = inCluster('run_start_timestamp_seconds');
 /** The leaders that see their whole cluster, and that export all that these dashboards read. */
 const REPORTING = `(${inCluster('leader')} == 1 and on (${REPLICA}) ${inCluster('ready')} == 1 and on (${REPLICA}) ${RUN})`;
 
-/** 1 for each cluster that has answered within a day and has no such leader, or once if no cluster has. */
+/** 1 for each installation that has answered within a day and has no such leader, or once if none has. */
 export const NOT_REPORTING =
-  `(group by (cluster) (last_over_time(${inCluster('build_info')}[1d])) unless on (cluster) ${REPORTING} ` +
+  `(group by (cluster, job) (last_over_time(${inCluster('build_info')}[1d])) unless on (cluster, job) ${REPORTING} ` +
   `or on () absent(${REPORTING}))`;
 
 /** Zero, but only while a leader is there to say so: an absent daemon must not look like calm. */
@@ -56,12 +56,15 @@ export const BAR: Window = { inside: '[$__interval] offset -$__interval', before
  * older process: nobody knows when those counts were made.
  */
 export function risen(counter: string, { inside, before, start }: Window): string {
-  const run = `${REPLICA}, started`;
-  const last = `last_over_time(${counter}${inside})`;
-  const isInEveryScrape = `count_over_time(${counter}${inside}) == on (${run}) group_left () count_over_time(${RUN}${inside})`;
-  const wasUnscraped = `last_over_time(${RUN}${inside}) < ${start} unless last_over_time(${RUN}${before})`;
-  const found = `min_over_time(${counter}${inside}) and (${isInEveryScrape}) and on (${run}) (${wasUnscraped})`;
-  return `(${last} - (last_over_time(${counter}${before}) or ${found}) or ${last})`;
+  // Target labels can change while a process runs, so only the daemon's own tell series apart.
+  const [run, own] = ['instance, started', 'kind, namespace, owner_kind, field, resolution, result, cause, le'];
+  const ofCounter = (outer: string, inner: string, window: string) => `${outer} by (${run}, ${own}) (${inner}_over_time(${counter}${window}))`;
+  const ofRun = (outer: string, inner: string, window: string) => `${outer} by (${run}) (${inner}_over_time(${RUN}${window}))`;
+  const last = ofCounter('max', 'last', inside);
+  const isInEveryScrape = `${ofCounter('sum', 'count', inside)} == on (${run}) group_left () ${ofRun('sum', 'count', inside)}`;
+  const wasUnscraped = `${ofRun('max', 'last', inside)} < ${start} unless ${ofRun('max', 'last', before)}`;
+  const found = `${ofCounter('min', 'min', inside)} and (${isInEveryScrape}) and on (${run}) (${wasUnscraped})`;
+  return `(${last} - (${ofCounter('max', 'last', before)} or ${found}) or ${last})`;
 }
 
 export function countObjects(selector: string): string {

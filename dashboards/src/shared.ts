@@ -2,7 +2,7 @@
 
 import type { Panel } from '@grafana/schema';
 import { stat, zeroIsGood } from './panels.js';
-import { age, driftAge, NOT_REPORTING, OBJECT, revertTimes, type Scope } from './promql.js';
+import { age, driftAge, inScope, NOT_REPORTING, OBJECT, revertTimes, type Scope } from './promql.js';
 import { NAMES, table, VALUES } from './table.js';
 
 const ACTOR = '"Changed by" is a field manager, a name that the client chooses, not a user.';
@@ -10,8 +10,8 @@ const ACTOR = '"Changed by" is a field manager, a name that the client chooses, 
 export const notReporting = stat({
   title: 'Not reporting',
   description:
-    'Clusters that answered within a day and now have no leader that is ready and on this release. ' +
-    'Everything else on this dashboard leaves them out.',
+    'Installations that answered within a day and now have no leader that is ready and on this release. ' +
+    'What this dashboard shows of them is missing or out of date.',
   expr: `count(${NOT_REPORTING}) or vector(0)`,
   unit: 'short',
   steps: zeroIsGood('red'),
@@ -80,10 +80,11 @@ export function holds(scope: Scope): Panel {
 }
 
 export function pauses(scope: Scope): Panel {
+  const ends = 'pause_until_timestamp_seconds';
   return table({
     title: 'Pauses',
     description: 'Where reverts are paused. Detection goes on.',
-    expr: `max by (${OBJECT}) (${scope('pause_until_timestamp_seconds')}) * 1000`,
+    expr: `max by (${OBJECT}) (${scope(ends)} or ${inScope(ends, 'kind="Namespace"')}) * 1000`,
     labels: NAMES,
     value: 'Ends',
     unit: 'dateTimeFromNow',

@@ -51,12 +51,19 @@ pub fn track(
     drift: &mut Drift,
     transitions: &[Transition],
 ) -> Vec<Fact> {
-    let opened = opened_by_change(case);
+    let mut opened = opened_by_change(case);
+    let is_any_opened = !opened.is_empty();
+    let mut opened_paths = PathMap::of(opened.iter().map(|change| &change.path));
+    let through_type = take_opened_through_type(case, comparison, drift, &mut opened);
+    if !through_type.is_empty() {
+        opened_paths.insert(&type_path(), ());
+    }
     let known: PathMap<_> = earlier.drift.fields.iter().map(|field| (&field.finding.path, field)).collect();
-    let opened_paths = PathMap::of(opened.iter().map(|change| &change.path));
     for field in &mut drift.fields {
         let earlier = known.get(&field.finding.path).copied();
         field.predates_install = predates_install(case, &field.finding, earlier);
+        // With nothing opened, a field that turns out to expose has done so all along: only the rules have changed.
+        let earlier = earlier.filter(|earlier| earlier.exposure.is_some() || is_any_opened);
         field.exposure = exposure_of(case, comparison, field, earlier, opened_paths.overlaps(&field.finding.path));
     }
     if case.context.replica == Replica::Standby {
@@ -64,6 +71,7 @@ pub fn track(
     }
 
     let mut news = ended_unannounced(&earlier.drift, drift, transitions);
+    news.extend(through_type.into_iter().map(|change| (ExposureCause::Drift, change)));
     for Field { finding, exposure, .. } in drift.fields.iter_mut().filter(|field| field.silent_until.is_none()) {
         if let Some(exposure) = exposure.as_mut().filter(|exposure| !exposure.is_announced) {
             exposure.is_announced = true;
@@ -74,6 +82,36 @@ pub fn track(
     let mut by_cause = BTreeMap::<_, Vec<_>>::new();
     news.into_iter().for_each(|(cause, change)| by_cause.entry(cause).or_default().push(change));
     by_cause.into_iter().map(|(cause, changes)| Fact::Exposed { cause, changes }).collect()
+}
+
+fn type_path() -> Path {
+    Path::of(&["spec", "type"])
+}
+
+/// Takes out what has opened up a load balancer that should be none. The intent has no annotation or source range to
+/// compare that with, so it widens the exposure of the type.
+fn take_opened_through_type(
+    case: Case<'_>,
+    comparison: &Comparison,
+    drift: &Drift,
+    opened: &mut Vec<FieldChange>,
+) -> Vec<FieldChange> {
+    let is_exposing = |finding: &&Finding| finding.exposes && finding.cause == Cause::Edited;
+    let exposing = PathMap::of(drift.findings().filter(is_exposing).map(|finding| &finding.path));
+    if !exposing.has(&type_path()) {
+        return Vec::new();
+    }
+    let is_through_type = |change: &mut FieldChange| {
+        !exposing.overlaps(&change.path)
+            && change.path.spec_field() != Some("ports")
+            && write_kind(case, comparison, &change.path) != Some(WriteKind::Deploy)
+    };
+    opened.extract_if(.., is_through_type).collect()
+}
+
+/// What kind of write the change being judged has made at `path`; `None` for a removal that names nobody.
+fn write_kind(Case { context, live, change, .. }: Case<'_>, comparison: &Comparison, path: &Path) -> Option<WriteKind> {
+    Some(comparison.classifier(context.view, live).kind_of(change?.0.writer(path)?))
 }
 
 fn predates_install(case: Case<'_>, finding: &Finding, earlier: Option<&Field>) -> bool {
@@ -144,17 +182,19 @@ fn without_drift(
     if opened.is_empty() {
         return Vec::new();
     }
-    let is_restored = |finding: &&Finding| live.normalized.has(&finding.path, finding.expected.value());
-    let restored = earlier.drift.findings().chain(&earlier.ignored).filter(is_restored);
+    let differing = PathMap::of(comparison.differences.iter().map(|difference| &difference.path));
+    // A port that comes back may get another node port, and so is not just as it was expected.
+    let is_restored = |Finding { path, expected, .. }: &Finding| {
+        live.normalized.has(path, expected.value())
+            || (!differing.overlaps(path) && write_kind(case, comparison, path) != Some(WriteKind::Deploy))
+    };
+    let restored = earlier.drift.findings().chain(&earlier.ignored).filter(|finding| is_restored(finding));
     let explained = restored.chain(drift.findings()).filter(|finding| finding.cause == Cause::Edited);
     let explained = PathMap::of(explained.map(|finding| &finding.path));
-    let differing = PathMap::of(comparison.differences.iter().map(|difference| &difference.path));
-    let classifier = comparison.classifier(context.view, live);
     let cause = |path: &Path| {
-        let writer = change.map_or_else(|| live.last_writer(path), |(change, _)| change.writer(path));
-        // A removal names nobody, but a deploy would have moved the intent too.
-        let is_deploy =
-            writer.map_or(!differing.overlaps(path), |entry| classifier.kind_of(entry) == WriteKind::Deploy);
+        // A removal names nobody, and a creation any tool. If it is a deploy, the intent agrees with it.
+        let is_intended = || comparison.resolved.intent.is_some() && !differing.overlaps(path);
+        let is_deploy = write_kind(case, comparison, path).map_or_else(is_intended, |kind| kind == WriteKind::Deploy);
         if is_deploy { ExposureCause::Deploy } else { ExposureCause::Ignored }
     };
     opened.retain(|change| !explained.overlaps(&change.path));

@@ -11,10 +11,14 @@ use crate::exposure;
 use crate::journal::Fact;
 use crate::managers::creating_editor;
 use crate::model::ExposureCause;
+use crate::model::duration::Duration;
 use crate::model::large_values::resting_form;
 
 /// Checking that one still stands takes a copy of the object.
 const MAX_EXPOSURES: usize = 16;
+/// What is older when it is first found counts as predating the install. Otherwise an upgrade, or auditing a further
+/// namespace, would page for every Service that was made by hand since.
+const NEWS_FOR: Duration = Duration::seconds(24 * 3600);
 
 /// What is known of the object now, and what to announce; `None` if it is not undeclared.
 pub fn track(case: Case<'_>, comparison: &Comparison, earlier: Option<&Undeclared>) -> Option<(Undeclared, Vec<Fact>)> {
@@ -48,12 +52,18 @@ pub fn track(case: Case<'_>, comparison: &Comparison, earlier: Option<&Undeclare
 
 /// A start from one of the server's times, and whether that predates the install.
 fn dated(case: Case<'_>, at: Option<Timestamp>) -> (Timestamp, bool) {
-    (at.map_or(case.now, |at| at.min(case.now)), !at.is_some_and(|at| case.is_since_install(at)))
+    let is_news = |at| case.is_since_install(at) && case.now < NEWS_FOR.after(at);
+    (at.map_or(case.now, |at| at.min(case.now)), !at.is_some_and(is_news))
 }
 
 fn update_exposures(case: Case<'_>, exposures: &mut Vec<(FieldChange, Exposure)>, opened: Vec<FieldChange>) {
     let (live, rules) = (case.live, &case.context.view.config().exposure);
     exposures.retain_mut(|(change, exposure)| {
+        let renamed = change
+            .new
+            .as_ref()
+            .and_then(|port| exposure::renamed_port(live.kind, &live.normalized, &change.path, port));
+        change.path = renamed.unwrap_or_else(|| change.path.clone());
         change.new = live.get(&change.path).map(resting_form);
         exposure.since = exposure.since.min(case.now);
         let mut without = live.normalized.value().clone();

@@ -82,6 +82,11 @@ impl Authors {
         self.managers.iter().any(|author| author == manager)
     }
 
+    /// Whether nothing on the object has ever named an author.
+    pub fn are_only_accepted(&self) -> bool {
+        self.managers.iter().all(|manager| self.accepted.contains(manager))
+    }
+
     pub fn accept(&mut self, manager: &str) {
         if !self.contains(manager) {
             self.accepted.push(manager.to_owned());

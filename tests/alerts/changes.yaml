@@ -23,7 +23,7 @@ tests:
               summary: A Service has been opened to the outside.
               description: "Service db/redis: spec.ports[admin] was changed from (unset) to 9000/TCP by k9s, which lets it be reached from outside. Run: driftwarden revert service/redis -n db"
               command: driftwarden revert service/redis -n db
-              dashboard_url: /d/driftwarden-object?var-namespace=db&var-kind=Service&var-name=redis&from=50000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=db&var-kind=Service&var-name=redis&from=-850000&to=now
               runbook_url: docs/runbook.md#driftwardenserviceexposed
       - {alertname: DriftwardenServiceExposed, eval_time: 69m, exp_alerts: *page}
       - {alertname: DriftwardenServiceExposed, eval_time: 74m, exp_alerts: []}
@@ -42,6 +42,20 @@ tests:
     alert_rule_test:
       - {alertname: DriftwardenServiceExposed, eval_time: 8m, exp_alerts: []}
       - {alertname: DriftwardenServiceExposed, eval_time: 15m, exp_alerts: []}
+
+  - name: a page ends with its exposure while some other watch is stale
+    interval: 1m
+    input_series:
+      - series: 'driftwarden_exposure_start_timestamp_seconds{job="driftwarden", kind="Service", namespace="db", name="redis", field="spec.type", actor="k9s", cause="drift", preexisting="false"}'
+        values: '0x4 stale'
+      - series: 'driftwarden_leader{job="driftwarden", instance="a"}'
+        values: '1x10'
+      - series: 'driftwarden_ready{job="driftwarden", instance="a"}'
+        values: '0x10'
+      - series: 'driftwarden_objects{job="driftwarden", instance="a", kind="Service", namespace="db", source="helm"}'
+        values: '1x10'
+    alert_rule_test:
+      - {alertname: DriftwardenServiceExposed, eval_time: 8m, exp_alerts: []}
 
   - name: an exposure is as old as its last scrape showed it
     interval: 2m
@@ -65,9 +79,9 @@ tests:
           - exp_labels: {severity: critical, cluster: prod, kind: Service, namespace: db, name: new, field: spec.type, actor: kubectl-expose, expected: (unset), actual: LoadBalancer, cause: undeclared}
             exp_annotations:
               summary: A Service has been opened to the outside.
-              description: "Service db/new in cluster prod: nothing declares it, and spec.type was set to LoadBalancer by kubectl-expose, which lets it be reached from outside. Run: kubectl delete service/new -n db"
-              command: kubectl delete service/new -n db
-              dashboard_url: /d/driftwarden-object?var-namespace=db&var-kind=Service&var-name=new&var-cluster=prod&from=10000&to=now
+              description: "Service db/new in cluster prod: nothing declares it, and spec.type was set to LoadBalancer by kubectl-expose, which lets it be reached from outside. Run: kubectl patch service/new -n db -p '{\"spec\":{\"type\":\"ClusterIP\"}}'"
+              command: kubectl patch service/new -n db -p '{"spec":{"type":"ClusterIP"}}'
+              dashboard_url: /d/driftwarden-object?var-namespace=db&var-kind=Service&var-name=new&var-cluster=prod&from=-890000&to=now
               runbook_url: docs/runbook.md#driftwardenserviceexposed
       - {alertname: DriftwardenPreexistingExposure, eval_time: 0m, exp_alerts: []}
       - alertname: DriftwardenPreexistingExposure
@@ -102,5 +116,5 @@ tests:
               summary: A declared object was deleted.
               description: "HorizontalPodAutoscaler db/gone: it was deleted, and its source says that it must exist. Run: driftwarden revert horizontalpodautoscaler/gone -n db"
               command: driftwarden revert horizontalpodautoscaler/gone -n db
-              dashboard_url: /d/driftwarden-object?var-namespace=db&var-kind=HorizontalPodAutoscaler&var-name=gone&from=10000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=db&var-kind=HorizontalPodAutoscaler&var-name=gone&from=-890000&to=now
               runbook_url: docs/runbook.md#driftwardenobjectmissing

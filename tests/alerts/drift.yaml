@@ -24,7 +24,7 @@ tests:
               summary: An object has been drifted for over an hour.
               description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and that still differs from what was declared. Run: driftwarden explain service/web -n shop"
               command: driftwarden explain service/web -n shop
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=-900000&to=now
               runbook_url: docs/runbook.md#driftwardendriftpersists
       - {alertname: DriftwardenReconcileGap, eval_time: 61m, exp_alerts: []}
       - {alertname: DriftwardenDriftPersists, eval_time: 70m, exp_alerts: []}
@@ -46,7 +46,7 @@ tests:
               summary: A controller is not healing its own object.
               description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and its Component has not undone that. Run: driftwarden explain service/web -n shop"
               command: driftwarden explain service/web -n shop
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=-900000&to=now
               runbook_url: docs/runbook.md#driftwardenreconcilegap
 
   - name: an exposed Service pages
@@ -66,7 +66,7 @@ tests:
               summary: A Service has been opened to the outside.
               description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, which lets it be reached from outside. Run: driftwarden revert service/web -n shop"
               command: driftwarden revert service/web -n shop
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=-900000&to=now
               runbook_url: docs/runbook.md#driftwardenserviceexposed
       - {alertname: DriftwardenServiceExposed, eval_time: 13m, exp_alerts: []}
 

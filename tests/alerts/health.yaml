@@ -50,8 +50,28 @@ tests:
         values: '0+5x30'
     alert_rule_test:
       - {alertname: DriftwardenWritesFailing, eval_time: 30m, exp_alerts: []}
+      - {alertname: DriftwardenWatchStale, eval_time: 30m, exp_alerts: []}
+      - {alertname: DriftwardenLeaderCutOff, eval_time: 4m, exp_alerts: []}
+      - alertname: DriftwardenLeaderCutOff
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: driftwarden, job: driftwarden}
+            exp_annotations:
+              summary: The leader has lost contact with the API server.
+              description: "driftwarden: the leader has no watch left, so drift is neither reported nor reverted."
+              dashboard_url: /d/driftwarden-health?from=now-3h&to=now
+              runbook_url: docs/runbook.md#driftwardenleadercutoff
+
+  - name: a standby that has lost every watch is one warning
+    interval: 1m
+    input_series:
+      - series: 'driftwarden_watch_up{job="driftwarden", namespace="driftwarden", instance="a", resource="services"}'
+        values: '0x9'
+      - series: 'driftwarden_watch_up{job="driftwarden", namespace="driftwarden", instance="a", resource="namespaces"}'
+        values: '0x9'
+    alert_rule_test:
       - alertname: DriftwardenWatchStale
-        eval_time: 30m
+        eval_time: 5m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: driftwarden, job: driftwarden, instance: a}
             exp_annotations:

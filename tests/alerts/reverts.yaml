@@ -22,7 +22,7 @@ tests:
               summary: A change was reverted.
               description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and driftwarden reverted that. Run: driftwarden explain service/web -n shop"
               command: driftwarden explain service/web -n shop
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=300000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=-600000&to=now
               runbook_url: docs/runbook.md#driftwardenchangereverted
       - alertname: DriftwardenChangeReverted
         eval_time: 19m
@@ -95,7 +95,7 @@ tests:
               summary: A change was reverted.
               description: "Service shop/web in cluster edge: spec.type was changed by kubectl-edit, and driftwarden reverted that. Run: driftwarden explain service/web -n shop"
               command: driftwarden explain service/web -n shop
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&from=0000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&from=-900000&to=now
               runbook_url: docs/runbook.md#driftwardenchangereverted
 
   - name: with no cluster label, none is named
@@ -114,7 +114,7 @@ tests:
               summary: A change was reverted.
               description: "Service shop/web: spec.type was changed by kubectl-edit, and driftwarden reverted that. Run: driftwarden explain service/web -n shop"
               command: driftwarden explain service/web -n shop
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&from=0000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&from=-900000&to=now
               runbook_url: docs/runbook.md#driftwardenchangereverted
 
   - name: another installation's revert is left to its own rules
@@ -148,7 +148,7 @@ tests:
               summary: A revert was refused.
               description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and the API server refuses to revert that. Run: kubectl events -n shop --for service/web"
               command: kubectl events -n shop --for service/web
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=-900000&to=now
               runbook_url: docs/runbook.md#driftwardenrevertfailed
       - {alertname: DriftwardenRevertSuspended, eval_time: 2m, exp_alerts: []}
       - {alertname: DriftwardenRevertHeld, eval_time: 17m, exp_alerts: []}
@@ -173,7 +173,7 @@ tests:
               summary: Reverts stopped because something keeps changing the object back.
               description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit after each revert, so reverts are suspended. Run: driftwarden explain service/web -n shop"
               command: driftwarden explain service/web -n shop
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=-900000&to=now
               runbook_url: docs/runbook.md#driftwardenrevertsuspended
       - {alertname: DriftwardenRevertFailed, eval_time: 2m, exp_alerts: []}
       - {alertname: DriftwardenRevertSuspended, eval_time: 16m, exp_alerts: []}
@@ -207,7 +207,7 @@ tests:
               summary: Drift cannot be reverted because the field is immutable.
               description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and that cannot be restored in place. Run: driftwarden explain service/web -n shop"
               command: driftwarden explain service/web -n shop
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=-900000&to=now
               runbook_url: docs/runbook.md#driftwardenrevertblocked
 
   - name: a guard's hold, unless it is a pause or the drift predates the install
@@ -245,7 +245,7 @@ tests:
               summary: A guard is holding a revert back.
               description: "Service shop/web in cluster prod: spec.type was changed by kubectl-edit, and that is not being reverted (not-an-editor). Run: driftwarden explain service/web -n shop"
               command: driftwarden explain service/web -n shop
-              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=0000&to=now
+              dashboard_url: /d/driftwarden-object?var-namespace=shop&var-kind=Service&var-name=web&var-cluster=prod&from=-900000&to=now
               runbook_url: docs/runbook.md#driftwardenrevertheld
 
   - name: a hold in a dry run

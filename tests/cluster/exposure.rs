@@ -123,3 +123,64 @@ fn a_deletion_is_recorded_and_is_no_drift() {
     ns.deploy(&service("web"));
     eventually_eq("the deletion", Value::Null, deleted);
 }
+
+#[test]
+fn what_was_accepted_does_not_speak_for_the_next_object_of_that_name() {
+    let ns = Cluster::shared().namespace("accepted");
+    ns.set_mode("revert");
+    ns.deploy(&service("redis"));
+    let canary = Canary::beside(&ns);
+    let daemon = canary.daemon(&[&ns]).start();
+    ns.kubectl(&["expose", "svc", "redis", "--name=side", "--type=NodePort"]).succeeds();
+    eventually("the record", || ns.baseline("svc-side").try_get().is_some());
+    ns.driftwarden(&["accept", "svc/side"]).succeeds();
+    daemon.wait_for_trail("accepted", "side");
+    ns.service("side").delete();
+    ns.kubectl(&["expose", "svc", "redis", "--name=side", "--port=6379"]).succeeds();
+    daemon.wait_for_metric("undeclared", &[("exposed", "false")], 1.0);
+    canary.wait_for_a_revert();
+    assert_eq!(
+        (ns.service("side").field("/spec/type"), daemon.trail("detected", "side").len()),
+        (json!("ClusterIP"), 0)
+    );
+}
+
+#[test]
+fn an_old_exposure_pages_once_it_is_widened_and_not_for_a_new_rule() {
+    let ns = Cluster::shared().namespace("widened");
+    let zone = "lb.example.com/zone";
+    let internal = ns.deploy(&service("internal"));
+    internal.edit(with(of_type("LoadBalancer"), annotated(AZURE, "true")));
+    ns.deploy(&with(with(service("zoned"), of_type("LoadBalancer")), annotated(zone, "private")))
+        .edit(annotated(zone, "edge"));
+    ns.kubectl(&["create", "service", "nodeport", "made", "--tcp=80"]).succeeds();
+    let mut daemon = ns.daemon().start();
+    daemon.reconfigure(&format!("[[exposure]]\nannotation = '{zone}'\nvalues = ['private']\neffect = 'internal'"));
+    daemon.wait_for_trail("exposed", "zoned");
+    let new = |daemon: &Daemon| {
+        daemon.metrics().label_values("exposure_start_timestamp_seconds", &[("preexisting", "false")], "name")
+    };
+    assert_eq!(new(&daemon), [""; 0]);
+
+    for name in ["db", "renamed"] {
+        ns.service("made").edit(json!({"spec": {"ports": [{"name": "80", "port": 80}, {"name": name, "port": 5432}]}}));
+    }
+    internal.edit(annotated(AZURE, Value::Null));
+    daemon.wait_for_log("the widening", |line| {
+        line["event"] == "exposed" && line["name"] == "internal" && line["fields"].to_string().contains(AZURE)
+    });
+    assert_eq!(new(&daemon), ["internal", "made"]);
+}
+
+#[test]
+fn a_port_that_is_put_back_exposes_nothing() {
+    let ns = Cluster::shared().namespace("put-back");
+    let ports = |ports: Value| json!({"spec": {"type": "NodePort", "ports": ports}});
+    let both = ports(json!([{"name": "http", "port": 80}, {"name": "admin", "port": 9000}]));
+    let web = ns.deploy(&with(service("web"), both.clone()));
+    let daemon = ns.daemon().start();
+    web.edit(ports(json!([{"name": "http", "port": 80}])));
+    web.edit(both);
+    daemon.wait_for_trail("resolved", "web");
+    assert_eq!(daemon.metric("exposures_total", &[]), 0.0);
+}

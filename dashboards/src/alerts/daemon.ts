@@ -13,6 +13,9 @@ const NO_LEADER = `max by (${INSTALLATION}) (${metric('leader')}) == 0`;
 /** The replicas that have lost every watch. */
 const CUT_OFF = `max by (${INSTALLATION}, instance) (${metric('watch_up')}) == 0`;
 
+/** A daemon with no leader election leads through any outage. One that starts in it has no watch at all. */
+const LEADER_CUT_OFF = `max by (${INSTALLATION}) (${metric('leader')} == 1 unless on (${INSTALLATION}, instance) ${metric('watch_up')} == 1)`;
+
 export const daemonAlerts: Rule[] = [
   rule({
     name: 'Absent',
@@ -35,11 +38,19 @@ export const daemonAlerts: Rule[] = [
     description: `${SUBJECT}: no replica holds the Lease, so drift is neither reported nor reverted.`,
   }),
   rule({
+    name: 'LeaderCutOff',
+    expr: LEADER_CUT_OFF,
+    for: '5m',
+    severity: 'critical',
+    summary: 'The leader has lost contact with the API server.',
+    description: `${SUBJECT}: the leader has no watch left, so drift is neither reported nor reverted.`,
+  }),
+  rule({
     name: 'WatchStale',
     expr: `${group(
       `min by (${INSTALLATION}, instance, resource) (${metric('watch_up')}) == 0 unless ignoring (resource) ${CUT_OFF}`,
       `or ${CUT_OFF}`,
-    )}\nunless on (${INSTALLATION}) ${NO_LEADER}`,
+    )}\nunless on (${INSTALLATION}) ${group(NO_LEADER, `or ${LEADER_CUT_OFF}`)}`,
     for: '5m',
     summary: 'A watch has lost contact with the API server.',
     description: `${SUBJECT}: {{ with $labels.resource }}the watch of {{ . }}{{ else }}every watch{{ end }} on {{ $labels.instance }} is stale.`,

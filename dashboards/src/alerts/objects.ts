@@ -1,7 +1,7 @@
 // The alerts about one object.
 //
 // They must outlast a failover, during which nobody exports their series. So they drop the replica's labels, take ages
-// from stored timestamps instead of `for`, and keep firing for two minutes. The value of each is when it began.
+// from stored timestamps instead of `for`, and keep firing for two minutes.
 //
 // One Prometheus may serve clusters that are upgraded one by one, so each also reads the series of release 0.1.0.
 
@@ -32,9 +32,11 @@ function link(from: string): string {
 
 type Spec = Omit<Rule, 'severity' | 'dashboard' | 'keepFiringFor'> & Partial<Pick<Rule, 'severity' | 'dashboard'>>;
 
+/** Without a `dashboard`, the value of `expr` is when the change was made. The link starts 15 minutes before that. */
 function rule(spec: Spec): Rule {
-  const dashboard = link('{{ printf "%.0f" $value }}000');
-  return { severity: 'warning', keepFiringFor: '2m', dashboard, ...spec, description: `${SUBJECT}: ${spec.description}` };
+  const timed = { expr: `${group(spec.expr)} - 900`, dashboard: link('{{ printf "%.0f" $value }}000') };
+  const { expr, dashboard } = spec.dashboard ? { expr: spec.expr, dashboard: spec.dashboard } : timed;
+  return { severity: 'warning', keepFiringFor: '2m', ...spec, expr, dashboard, description: `${SUBJECT}: ${spec.description}` };
 }
 
 /** The start of the whole drift for each of `fields`, on a daemon that does not date them one by one. */
@@ -76,6 +78,10 @@ function exposures(preexisting: boolean): string {
   return metric('exposure_start_timestamp_seconds', 'cause!="deploy"', `preexisting="${preexisting}"`);
 }
 
+const IS_FIRING = 'ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}';
+/** A leader that has judged its objects exports every exposure that it knows of, even while a watch is stale. */
+const HAS_JUDGED = `${metric('leader')} == 1 and on (cluster, instance) (${metric('ready')} == 1 or ${metric('objects')})`;
+
 /** The minute lets an owner or a revert close it first. It counts up to the scrape, since that may be half as old. */
 const PAGE = [
   `max by (${CHANGE}, cause) (${exposures(false)} < timestamp(${exposures(false)}) - 60)`,
@@ -83,13 +89,16 @@ const PAGE = [
   // While no leader can tell that it has ended, it goes on for up to an hour. The outage pages long before that.
   `or ${group(
     `max by (${CHANGE}, cause) (last_over_time(${exposures(false)}[1h]))`,
-    `and on (${CHANGE}, cause) ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}`,
-    `unless on (cluster) (${metric('leader')} == 1 and on (cluster, instance) ${metric('ready')} == 1)`,
+    // The rule's own labels may give an alert a cluster that its series lacks.
+    `and on (${CHANGE}, cause) (${IS_FIRING} or label_replace(${IS_FIRING}, "cluster", "", "", ""))`,
+    `unless on (cluster) (${HAS_JUDGED})`,
   )}`,
 ].join('\n');
 
 const EXPOSED = byCause(`nothing declares it, and ${SET}`, EDITED);
-const CLOSE = byCause(`kubectl delete ${TARGET}`, REVERT);
+// Never a deletion: an undeclared Service may have had clients inside the cluster for years.
+const MAKE_INTERNAL = `kubectl patch ${TARGET} -p '{"spec":{"type":"ClusterIP"}}'`;
+const CLOSE = byCause(`{{ if eq $labels.field "spec.type" }}${MAKE_INTERNAL}{{ else }}kubectl edit ${TARGET}{{ end }}`, REVERT);
 
 /** The reasons left out are deliberate, or have an alert of their own. */
 const HOLDS = metric('revert_held', 'reason!~"failed|suspended|paused|report-only|going-away|watch-stale"');

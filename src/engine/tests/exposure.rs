@@ -149,3 +149,13 @@ fn a_deletion_is_recorded_once_unless_the_object_comes_back_or_has_to_exist() {
     simulation.run_for(100);
     assert_eq!(Vec::from_iter(entries(&simulation, "deleted").iter().map(|entry| &*entry.name)), ["0", "3"]);
 }
+
+#[test]
+fn an_undeclared_service_that_is_first_found_days_later_pages_nobody() {
+    let mut simulation = Simulation::new("mode = 'off'", Server::new());
+    expose(&mut simulation.server, "NodePort");
+    simulation.run_for(2 * 86_400);
+    clients::set_mode(&mut simulation.server, Some("audit"));
+    simulation.run_for(1);
+    assert_eq!(simulation.exposures(), ["type undeclared old"]);
+}

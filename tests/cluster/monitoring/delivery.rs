@@ -71,8 +71,8 @@ fn kubectl_expose_pages_and_the_command_in_the_page_closes_it() {
     ns.kubectl(&["expose", "svc", "redis", "--name=open", "--type=LoadBalancer"]).succeeds();
     let (receiver, alert) = stack.wait_for_delivery("DriftwardenServiceExposed", "open");
     assert_eq!((receiver.as_str(), &alert["labels"]["cause"]), ("/driftwarden-pager", &json!("undeclared")));
-    let words: Vec<_> = text(&alert["annotations"]["command"]).split(' ').collect();
+    let words: Vec<_> = text(&alert["annotations"]["command"]).split(' ').map(|word| word.trim_matches('\'')).collect();
     assert_eq!(words[0], "kubectl");
     ns.cluster.admin().kubectl(&words[1..]).succeeds();
-    daemon.wait_for_metric("undeclared", &[], 0.0);
+    daemon.wait_for_metric("undeclared", &[("exposed", "false")], 1.0);
 }

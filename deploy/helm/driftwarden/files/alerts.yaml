@@ -6,13 +6,15 @@ groups:
       - alert: DriftwardenChangeReverted
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_revert_timestamp_seconds{job="driftwarden"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_last_revert_info{job="driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_last_revert_timestamp_seconds{job="driftwarden"})
-              unless on (cluster, kind, namespace, name) driftwarden_revert_timestamp_seconds{job="driftwarden"}
-            )
-          ) > time() - 900
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_revert_timestamp_seconds{job="driftwarden"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_last_revert_info{job="driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_last_revert_timestamp_seconds{job="driftwarden"})
+                unless on (cluster, kind, namespace, name) driftwarden_revert_timestamp_seconds{job="driftwarden"}
+              )
+            ) > time() - 900
+          ) - 900
         keep_firing_for: "2m"
         labels:
           severity: warning
@@ -25,24 +27,26 @@ groups:
 
       - alert: DriftwardenServiceExposed
         expr: |
-          max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"} < timestamp(driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"}) - 60)
-          or (
-            max by (cluster, kind, namespace, name, field, actor) (driftwarden_exposed{job="driftwarden"})
-            * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-            unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
-          ) < time() - 60
-          or (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (last_over_time(driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"}[1h]))
-            and on (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}
-            unless on (cluster) (driftwarden_leader{job="driftwarden"} == 1 and on (cluster, instance) driftwarden_ready{job="driftwarden"} == 1)
-          )
+          (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"} < timestamp(driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"}) - 60)
+            or (
+              max by (cluster, kind, namespace, name, field, actor) (driftwarden_exposed{job="driftwarden"})
+              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+            ) < time() - 60
+            or (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (last_over_time(driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"}[1h]))
+              and on (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"} or label_replace(ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}, "cluster", "", "", ""))
+              unless on (cluster) (driftwarden_leader{job="driftwarden"} == 1 and on (cluster, instance) (driftwarden_ready{job="driftwarden"} == 1 or driftwarden_objects{job="driftwarden"}))
+            )
+          ) - 900
         keep_firing_for: "2m"
         labels:
           severity: critical
         annotations:
           summary: "A Service has been opened to the outside."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, which lets it be reached from outside. Run: {{ if eq $labels.cause \"undeclared\" }}kubectl delete {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}"
-          command: "{{ if eq $labels.cause \"undeclared\" }}kubectl delete {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, which lets it be reached from outside. Run: {{ if eq $labels.cause \"undeclared\" }}{{ if eq $labels.field \"spec.type\" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }} -p '{\"spec\":{\"type\":\"ClusterIP\"}}'{{ else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}"
+          command: "{{ if eq $labels.cause \"undeclared\" }}{{ if eq $labels.field \"spec.type\" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }} -p '{\"spec\":{\"type\":\"ClusterIP\"}}'{{ else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenserviceexposed"
 
@@ -62,14 +66,16 @@ groups:
       - alert: DriftwardenObjectMissing
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
-            )
-          ) < time() - 60
-          and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden", field="missing", state!="unapplied"}
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+              )
+            ) < time() - 60
+            and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden", field="missing", state!="unapplied"}
+          ) - 900
         keep_firing_for: "2m"
         labels:
           severity: warning
@@ -83,13 +89,15 @@ groups:
       - alert: DriftwardenDriftPersists
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
-            )
-          ) < time() - 3600
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+              )
+            ) < time() - 3600
+          ) - 900
         keep_firing_for: "2m"
         labels:
           severity: warning
@@ -103,13 +111,15 @@ groups:
       - alert: DriftwardenReconcileGap
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, owner_kind) (driftwarden_gap_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor, owner_kind) (driftwarden_drifted{job="driftwarden", state="gap"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
-            )
-          ) < time() - 600
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual, owner_kind) (driftwarden_gap_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor, owner_kind) (driftwarden_drifted{job="driftwarden", state="gap"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+              )
+            ) < time() - 600
+          ) - 900
         keep_firing_for: "2m"
         labels:
           severity: warning
@@ -123,14 +133,16 @@ groups:
       - alert: DriftwardenRevertFailed
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+              )
             )
-          )
-          and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden", reason="failed"}
+            and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden", reason="failed"}
+          ) - 900
         keep_firing_for: "2m"
         labels:
           severity: warning
@@ -144,14 +156,16 @@ groups:
       - alert: DriftwardenRevertSuspended
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+              )
             )
-          )
-          and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden", reason="suspended"}
+            and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden", reason="suspended"}
+          ) - 900
         keep_firing_for: "2m"
         labels:
           severity: warning
@@ -165,15 +179,17 @@ groups:
       - alert: DriftwardenRevertBlocked
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
-            )
-          ) < time() - 300
-          and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden", state="blocked"}
-          and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden", mode="revert"}
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+              )
+            ) < time() - 300
+            and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden", state="blocked"}
+            and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden", mode="revert"}
+          ) - 900
         keep_firing_for: "2m"
         labels:
           severity: warning
@@ -188,16 +204,18 @@ groups:
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-              or (
-                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
-                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
-                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
-              )
-            ) < time() - 900
-          )
-          * on (cluster, kind, namespace, name) group_left (reason) topk by (cluster, kind, namespace, name) (1, driftwarden_revert_held{job="driftwarden", reason!~"failed|suspended|paused|report-only|going-away|watch-stale"})
-          and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden", mode="revert"}
+              (
+                max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+                or (
+                  max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
+                  * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+                  unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
+                )
+              ) < time() - 900
+            )
+            * on (cluster, kind, namespace, name) group_left (reason) topk by (cluster, kind, namespace, name) (1, driftwarden_revert_held{job="driftwarden", reason!~"failed|suspended|paused|report-only|going-away|watch-stale"})
+            and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden", mode="revert"}
+          ) - 900
         keep_firing_for: "2m"
         labels:
           severity: warning
@@ -249,13 +267,28 @@ groups:
           dashboard_url: "/d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}"
           runbook_url: "docs/runbook.md#driftwardennoleader"
 
+      - alert: DriftwardenLeaderCutOff
+        expr: |
+          max by (cluster, job, namespace) (driftwarden_leader{job="driftwarden"} == 1 unless on (cluster, job, namespace, instance) driftwarden_watch_up{job="driftwarden"} == 1)
+        for: "5m"
+        labels:
+          severity: critical
+        annotations:
+          summary: "The leader has lost contact with the API server."
+          description: "{{ $labels.job }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: the leader has no watch left, so drift is neither reported nor reverted."
+          dashboard_url: "/d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}"
+          runbook_url: "docs/runbook.md#driftwardenleadercutoff"
+
       - alert: DriftwardenWatchStale
         expr: |
           (
             min by (cluster, job, namespace, instance, resource) (driftwarden_watch_up{job="driftwarden"}) == 0 unless ignoring (resource) max by (cluster, job, namespace, instance) (driftwarden_watch_up{job="driftwarden"}) == 0
             or max by (cluster, job, namespace, instance) (driftwarden_watch_up{job="driftwarden"}) == 0
           )
-          unless on (cluster, job, namespace) max by (cluster, job, namespace) (driftwarden_leader{job="driftwarden"}) == 0
+          unless on (cluster, job, namespace) (
+            max by (cluster, job, namespace) (driftwarden_leader{job="driftwarden"}) == 0
+            or max by (cluster, job, namespace) (driftwarden_leader{job="driftwarden"} == 1 unless on (cluster, job, namespace, instance) driftwarden_watch_up{job="driftwarden"} == 1)
+          )
         for: "5m"
         labels:
           severity: warning

@@ -52,22 +52,26 @@ spec:
           summary: A change was reverted.
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_revert_timestamp_seconds{job="driftwarden/driftwarden"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_last_revert_info{job="driftwarden/driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_last_revert_timestamp_seconds{job="driftwarden/driftwarden"})
-              unless on (cluster, kind, namespace, name) driftwarden_revert_timestamp_seconds{job="driftwarden/driftwarden"}
-            )
-          ) > time() - 900
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_revert_timestamp_seconds{job="driftwarden/driftwarden"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_last_revert_info{job="driftwarden/driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_last_revert_timestamp_seconds{job="driftwarden/driftwarden"})
+                unless on (cluster, kind, namespace, name) driftwarden_revert_timestamp_seconds{job="driftwarden/driftwarden"}
+              )
+            ) > time() - 900
+          ) - 900
         keep_firing_for: 2m
         labels:
           severity: warning
       - alert: DriftwardenServiceExposed
         annotations:
-          command: '{{ if eq $labels.cause "undeclared" }}kubectl delete {{ toLower $labels.kind
-            }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}driftwarden revert
-            {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{
-            end }}'
+          command: '{{ if eq $labels.cause "undeclared" }}{{ if eq $labels.field "spec.type"
+            }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
+            }} -p ''{"spec":{"type":"ClusterIP"}}''{{ else }}kubectl edit {{ toLower $labels.kind
+            }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden
+            revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
+            }}{{ end }}'
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -78,24 +82,28 @@ spec:
             $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
             with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
             {{ $labels.actor }}{{ end }}, which lets it be reached from outside. Run:
-            {{ if eq $labels.cause "undeclared" }}kubectl delete {{ toLower $labels.kind
-            }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}driftwarden revert
-            {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{
-            end }}'
+            {{ if eq $labels.cause "undeclared" }}{{ if eq $labels.field "spec.type" }}kubectl
+            patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
+            }} -p ''{"spec":{"type":"ClusterIP"}}''{{ else }}kubectl edit {{ toLower $labels.kind
+            }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden
+            revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
+            }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenserviceexposed
           summary: A Service has been opened to the outside.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"} < timestamp(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}) - 60)
-          or (
-            max by (cluster, kind, namespace, name, field, actor) (driftwarden_exposed{job="driftwarden/driftwarden"})
-            * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-            unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
-          ) < time() - 60
-          or (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (last_over_time(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}[1h]))
-            and on (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}
-            unless on (cluster) (driftwarden_leader{job="driftwarden/driftwarden"} == 1 and on (cluster, instance) driftwarden_ready{job="driftwarden/driftwarden"} == 1)
-          )
+          (
+            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"} < timestamp(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}) - 60)
+            or (
+              max by (cluster, kind, namespace, name, field, actor) (driftwarden_exposed{job="driftwarden/driftwarden"})
+              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+            ) < time() - 60
+            or (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (last_over_time(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}[1h]))
+              and on (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"} or label_replace(ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}, "cluster", "", "", ""))
+              unless on (cluster) (driftwarden_leader{job="driftwarden/driftwarden"} == 1 and on (cluster, instance) (driftwarden_ready{job="driftwarden/driftwarden"} == 1 or driftwarden_objects{job="driftwarden/driftwarden"}))
+            )
+          ) - 900
         keep_firing_for: 2m
         labels:
           severity: critical
@@ -138,14 +146,16 @@ spec:
           summary: A declared object was deleted.
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
-            )
-          ) < time() - 60
-          and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden/driftwarden", field="missing", state!="unapplied"}
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+              )
+            ) < time() - 60
+            and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden/driftwarden", field="missing", state!="unapplied"}
+          ) - 900
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -167,13 +177,15 @@ spec:
           summary: An object has been drifted for over an hour.
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
-            )
-          ) < time() - 3600
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+              )
+            ) < time() - 3600
+          ) - 900
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -195,13 +207,15 @@ spec:
           summary: A controller is not healing its own object.
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, owner_kind) (driftwarden_gap_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor, owner_kind) (driftwarden_drifted{job="driftwarden/driftwarden", state="gap"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
-            )
-          ) < time() - 600
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual, owner_kind) (driftwarden_gap_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor, owner_kind) (driftwarden_drifted{job="driftwarden/driftwarden", state="gap"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+              )
+            ) < time() - 600
+          ) - 900
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -223,14 +237,16 @@ spec:
           summary: A revert was refused.
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+              )
             )
-          )
-          and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden/driftwarden", reason="failed"}
+            and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden/driftwarden", reason="failed"}
+          ) - 900
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -252,14 +268,16 @@ spec:
           summary: Reverts stopped because something keeps changing the object back.
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+              )
             )
-          )
-          and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden/driftwarden", reason="suspended"}
+            and on (cluster, kind, namespace, name) driftwarden_revert_held{job="driftwarden/driftwarden", reason="suspended"}
+          ) - 900
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -281,15 +299,17 @@ spec:
           summary: Drift cannot be reverted because the field is immutable.
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-            or (
-              max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-              * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-              unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
-            )
-          ) < time() - 300
-          and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden/driftwarden", state="blocked"}
-          and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden/driftwarden", mode="revert"}
+            (
+              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              or (
+                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+              )
+            ) < time() - 300
+            and on (cluster, kind, namespace, name, field) driftwarden_drifted{job="driftwarden/driftwarden", state="blocked"}
+            and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden/driftwarden", mode="revert"}
+          ) - 900
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -312,16 +332,18 @@ spec:
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-              or (
-                max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
-                * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
-                unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
-              )
-            ) < time() - 900
-          )
-          * on (cluster, kind, namespace, name) group_left (reason) topk by (cluster, kind, namespace, name) (1, driftwarden_revert_held{job="driftwarden/driftwarden", reason!~"failed|suspended|paused|report-only|going-away|watch-stale"})
-          and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden/driftwarden", mode="revert"}
+              (
+                max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+                or (
+                  max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
+                  * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+                  unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
+                )
+              ) < time() - 900
+            )
+            * on (cluster, kind, namespace, name) group_left (reason) topk by (cluster, kind, namespace, name) (1, driftwarden_revert_held{job="driftwarden/driftwarden", reason!~"failed|suspended|paused|report-only|going-away|watch-stale"})
+            and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden/driftwarden", mode="revert"}
+          ) - 900
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -374,6 +396,20 @@ spec:
         for: 5m
         labels:
           severity: critical
+      - alert: DriftwardenLeaderCutOff
+        annotations:
+          dashboard_url: /d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}
+          description: '{{ $labels.job }}{{ with or $labels.cluster $externalLabels.cluster
+            }} in cluster {{ . }}{{ end }}: the leader has no watch left, so drift is
+            neither reported nor reverted.'
+          runbook_url: docs/runbook.md#driftwardenleadercutoff
+          summary: The leader has lost contact with the API server.
+        expr: |
+          max by (cluster, job, namespace) (driftwarden_leader{job="driftwarden/driftwarden"} == 1 unless on (cluster, job, namespace, instance) driftwarden_watch_up{job="driftwarden/driftwarden"} == 1)
+        for: 5m
+        labels:
+          severity: critical
       - alert: DriftwardenWatchStale
         annotations:
           dashboard_url: /d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster
@@ -388,7 +424,10 @@ spec:
             min by (cluster, job, namespace, instance, resource) (driftwarden_watch_up{job="driftwarden/driftwarden"}) == 0 unless ignoring (resource) max by (cluster, job, namespace, instance) (driftwarden_watch_up{job="driftwarden/driftwarden"}) == 0
             or max by (cluster, job, namespace, instance) (driftwarden_watch_up{job="driftwarden/driftwarden"}) == 0
           )
-          unless on (cluster, job, namespace) max by (cluster, job, namespace) (driftwarden_leader{job="driftwarden/driftwarden"}) == 0
+          unless on (cluster, job, namespace) (
+            max by (cluster, job, namespace) (driftwarden_leader{job="driftwarden/driftwarden"}) == 0
+            or max by (cluster, job, namespace) (driftwarden_leader{job="driftwarden/driftwarden"} == 1 unless on (cluster, job, namespace, instance) driftwarden_watch_up{job="driftwarden/driftwarden"} == 1)
+          )
         for: 5m
         labels:
           severity: warning
