@@ -109,7 +109,7 @@ tell_the_story() {
   show "curl -s $address/metrics | grep '^driftwarden_drifted.*redis'" 'field="spec.type".*state="gap".* 1$'
 
   say "The namespace opts in to reverting."
-  show 'driftwarden mode db revert | grep -v patch:' 'would restore spec.type' 'the mode is now revert'
+  show 'driftwarden mode db revert 2>/dev/null | grep -v patch:' 'would restore spec.type' 'the mode is now revert'
   say "Both are restored, and Redis keeps its cluster IP."
   show 'kubectl -n db get svc/redis hpa/api' "^service/redis +ClusterIP +$cluster_ip " '/api .* 2 +8 '
   expect '^in sync$' 'driftwarden check -n db >/dev/null && echo in sync'

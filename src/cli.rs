@@ -4,15 +4,21 @@ mod accept;
 mod check;
 mod config;
 mod connection;
+mod daemons;
 mod explain;
 mod lists;
+mod manifests;
 mod mode;
+mod namespace;
 mod output;
 mod pause;
+mod pause_list;
 mod report;
+mod resume;
 mod revert;
 mod run;
 mod selection;
+mod status;
 mod survey;
 mod target;
 
@@ -31,6 +37,7 @@ Examples:
   driftwarden check -f deploy/ -o diff    Does the cluster match these manifests?
   driftwarden explain svc/redis -n db     What should it be, and who changed it?
   driftwarden run                         Watch, record, and revert where asked to
+  driftwarden status                      Is the daemon alive, and what does it do where?
   driftwarden mode db revert              Ask for reverts in one namespace";
 
 /// Detects, records and reverts drift of Kubernetes Services and HorizontalPodAutoscalers
@@ -47,7 +54,7 @@ struct Cli {
 struct Global {
     #[command(flatten)]
     connection: Connection,
-    /// The configuration file; every setting has a default
+    /// The configuration file [default: the daemon's settings; for run and check, the built-in ones]
     #[arg(long, global = true, env = "DRIFTWARDEN_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// The namespace, also for manifests that name none [default: the context's]
@@ -63,6 +70,8 @@ enum Command {
     Check(check::Args),
     /// Show one object's intent field by field, who wrote what, and what a revert would do
     Explain(explain::Args),
+    /// Show each daemon and its settings, with modes, pauses and windows; exits 0 if one leads, 1 if none does
+    Status(status::Args),
     /// Show which controllers heal which fields, and how fast
     Report(report::Args),
     /// Revert an object, or a whole namespace, now
@@ -74,8 +83,8 @@ enum Command {
     /// Stop reverts of an object or a namespace for a while; detection goes on
     Pause(pause::Args),
     /// End a pause
-    Resume(pause::ResumeArgs),
-    /// Print the Baseline and Drift CRDs
+    Resume(resume::Args),
+    /// Print the Baseline, Drift and Daemon CRDs
     #[command(after_help = "Example:\n  driftwarden crds | kubectl apply -f -")]
     Crds,
     /// Work with the configuration file
@@ -121,15 +130,16 @@ async fn dispatch(Cli { command, global }: Cli, out: &mut Output) -> Result<Exit
         Command::Run(args) => run::run(&global, args).await,
         Command::Check(args) => check::run(&global, args, out).await,
         Command::Explain(args) => explain::run(&global, args, out).await,
+        Command::Status(args) => status::run(&global, args, out).await,
         Command::Report(args) => report::run(&global, args, out).await,
         Command::Revert(args) => revert::run(&global, args, out).await,
         Command::Accept(args) => accept::run(&global, args, out).await,
         Command::Mode(args) => mode::run(&global, args, out).await,
-        Command::Pause(args) => pause::pause(&global, args, out).await,
-        Command::Resume(args) => pause::resume(&global, args, out).await,
+        Command::Pause(args) => pause::run(&global, args, out).await,
+        Command::Resume(args) => resume::run(&global, args, out).await,
         Command::Config(command) => config::run(&global, command, out),
         Command::Crds => {
-            out.line(crate::records::DEFINITIONS.trim_end());
+            out.line(format!("{}---\n{}", crate::records::DEFINITIONS, crate::status::DEFINITION.trim_end()));
             Ok(Exit::Clean)
         }
         Command::Completions { shell } => {

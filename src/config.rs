@@ -2,17 +2,20 @@
 
 mod ignore;
 mod selector;
+mod window;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 pub use ignore::{IgnoreRules, Ignored, Rule};
 pub use selector::Selector;
+pub use window::{Opening, Window};
 
 use crate::compare::{DEFAULT_ANNOTATION_PREFIXES, DEFAULT_LABEL_PREFIXES, Watched};
 use crate::decode::SyntaxError;
@@ -26,6 +29,8 @@ use crate::model::text::{printable, suggestion};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    pub cluster: String,
+    pub publish_status: bool,
     pub listen: SocketAddr,
     pub mode: Mode,
     pub max_mode: Mode,
@@ -35,9 +40,11 @@ pub struct Config {
     pub audit: Audit,
     pub revert: Revert,
     pub leader: Leader,
-    #[serde(skip_serializing)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub window: Vec<Window>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore: Vec<Rule>,
-    #[serde(skip_serializing)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exposure: Vec<exposure::Rule>,
 }
 
@@ -76,6 +83,8 @@ pub struct Audit {
 pub struct Revert {
     pub delay: Duration,
     pub max_age: Duration,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_pause: Option<Duration>,
     pub max_per_minute: NonZeroU32,
     pub fight_limit: NonZeroU32,
     pub applies: bool,
@@ -97,6 +106,8 @@ pub struct Leader {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            cluster: String::new(),
+            publish_status: true,
             listen: (Ipv4Addr::LOCALHOST, 9464).into(),
             mode: Mode::Audit,
             max_mode: Mode::Revert,
@@ -106,6 +117,7 @@ impl Default for Config {
             audit: Audit::default(),
             revert: Revert::default(),
             leader: Leader::default(),
+            window: Vec::new(),
             ignore: Vec::new(),
             exposure: Vec::new(),
         }
@@ -146,6 +158,7 @@ impl Default for Revert {
         Self {
             delay: Duration::seconds(10),
             max_age: Duration::seconds(24 * 3600),
+            max_pause: None,
             max_per_minute: const { NonZeroU32::new(30).unwrap() },
             fight_limit: const { NonZeroU32::new(8).unwrap() },
             applies: false,
@@ -184,6 +197,12 @@ impl Config {
         let spans = [("stale_after", self.watch.stale_after), ("lease_duration", self.leader.lease_duration)];
         if let Some((key, _)) = spans.into_iter().find(|(_, span)| *span < Duration::seconds(2)) {
             return Some((key, format!("{key} must be at least 2s")));
+        }
+        if self.window.iter().any(|window| window.duration < Duration::seconds(1)) {
+            return Some(("duration", "the duration of a [[window]] must be at least 1s".to_owned()));
+        }
+        if self.revert.max_pause.is_some_and(|limit| limit < Duration::seconds(1)) {
+            return Some(("max_pause", "max_pause must be at least 1s; leave it out for no limit".to_owned()));
         }
         if self.watch.kinds.is_empty() {
             return Some(("kinds", "kinds is empty, so nothing would be audited".to_owned()));
@@ -236,6 +255,34 @@ impl Config {
             },
         };
         if chosen.0 > self.max_mode { (self.max_mode, "max_mode") } else { chosen }
+    }
+
+    /// The windows of a namespace, each with its present or next opening.
+    pub fn windows_of(&self, namespace: &str, now: Timestamp) -> impl Iterator<Item = (&Window, Opening)> {
+        let covering = self.window.iter().filter(move |window| window.covers(namespace));
+        covering.filter_map(move |window| Some((window, window.opening(now)?)))
+    }
+
+    /// This configuration with the settings of `other` that a running daemon can take over. They decide what is drift
+    /// and what is reverted, and name nothing to read.
+    pub fn with_rules_of(&self, other: Self) -> Self {
+        let Self { listen, watch, intent, leader, .. } = self.clone();
+        Self { listen, watch, intent, leader, ..other }
+    }
+
+    /// The keys of the rules in which `other` differs: what decides what is drift, and what is reverted.
+    pub fn differences(&self, other: &Self) -> Vec<&'static str> {
+        let keys = [
+            ("mode", self.mode != other.mode),
+            ("max_mode", self.max_mode != other.max_mode),
+            ("[namespaces]", self.namespaces != other.namespaces),
+            ("[audit]", self.audit != other.audit),
+            ("[revert]", self.revert != other.revert),
+            ("[[window]]", self.window != other.window),
+            ("[[ignore]]", self.ignore != other.ignore),
+            ("[[exposure]]", self.exposure != other.exposure),
+        ];
+        keys.into_iter().filter(|(_, differs)| *differs).map(|(key, _)| key).collect()
     }
 
     /// This configuration with the modes that `other` has lowered. None becomes `off`, which would end drift.

@@ -10,6 +10,7 @@ mod pacer;
 mod record_writer;
 mod reload;
 mod reverter;
+mod status_publisher;
 
 use std::time::Duration;
 
@@ -29,6 +30,7 @@ use self::event_publisher::{EventPublisher, Queued};
 use self::failures::Failures;
 use self::record_writer::RecordWriter;
 use self::reverter::Reverter;
+use self::status_publisher::StatusPublisher;
 use crate::cluster::{self, Api};
 use crate::engine::{Engine, Input};
 use crate::journal::Numbered;
@@ -37,6 +39,7 @@ use crate::records::{RecordKind, WriteResult};
 use crate::revert::{Outcome, RevertRequest};
 use crate::serve::{self, Component, Metrics, Route, StateRequest};
 use crate::sinks::{self, log::Log};
+use crate::status::User;
 use crate::watch::{WatchEvent, WatchId};
 
 const MESSAGE_QUEUE: usize = 64;
@@ -44,8 +47,8 @@ const MESSAGE_QUEUE: usize = 64;
 const SLICE: Duration = Duration::from_millis(2);
 /// How many objects it judges between looks at the clock.
 const STEP: usize = 8;
-/// How long a stop waits for reverts, records and Events, and then for each of the Lease and the log. The sum is
-/// below the ten seconds that Docker allows.
+/// How long a stop waits for reverts, records and Events, and then for each of the status, the Lease and the log.
+/// The sum is below the ten seconds that Docker allows.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(7);
 const LAST_STEP_DEADLINE: Duration = Duration::from_secs(1);
 
@@ -56,6 +59,7 @@ enum Message {
     Reverted(Box<RevertRequest>, Outcome),
     Stored(RecordKind, Key, Result<WriteResult, cluster::Error>),
     Published(Box<Queued>, Result<(), cluster::Error>),
+    StatusPublished(Option<User>, Result<(), cluster::Error>),
     Failed(Component, cluster::Error),
 }
 
@@ -81,6 +85,7 @@ struct Daemon {
     reverter: Reverter,
     record_writer: RecordWriter,
     events: EventPublisher,
+    status: StatusPublisher,
     intake: Intake,
     messages: mpsc::Sender<Message>,
     failures: Failures,
@@ -106,6 +111,7 @@ pub async fn run(setup: Setup) -> std::io::Result<()> {
         reverter: Reverter::new(api.clone(), leadership.clone()),
         record_writer: RecordWriter::new(),
         events: EventPublisher::new(&api, &leadership.identity),
+        status: StatusPublisher::new(&api, &leadership.identity, engine.config()),
         failures: Failures::new(),
         backlog: None,
         was_ready: false,
@@ -159,7 +165,10 @@ impl Daemon {
 
     /// Writes that wait for a back-off do not count, since they would most likely fail again.
     fn is_writing(&self) -> bool {
-        self.reverter.is_reverting() || self.events.is_publishing() || self.record_writer.is_writing(&self.engine)
+        self.reverter.is_reverting()
+            || self.events.is_publishing()
+            || self.status.is_publishing()
+            || self.record_writer.is_writing(&self.engine)
     }
 
     async fn stop(mut self, mut message_queue: mpsc::Receiver<Message>) {
@@ -171,6 +180,10 @@ impl Daemon {
         }
         self.publish_journal();
         drop(message_queue);
+        // In this order, or the withdrawal could replace what the next leader has published.
+        if self.leadership.is_held() {
+            _ = tokio::time::timeout(LAST_STEP_DEADLINE / 2, self.status.withdraw(self.clock.now())).await;
+        }
         _ = tokio::time::timeout(LAST_STEP_DEADLINE, self.leadership.resign()).await;
         // Nobody scrapes the counters again, so this line has them.
         tracing::info!(
@@ -201,16 +214,19 @@ impl Daemon {
         if !self.was_ready && self.engine.query().unreadiness().is_none() {
             self.was_ready = true;
             tracing::info!("ready: everything is listed and judged");
+            self.status.on_change();
         }
 
         if !is_leading {
             self.events.drop_queued();
         }
         let event = self.events.publish(&self.messages);
+        let may_publish = is_leading && self.stop_by.is_none();
+        let status = if may_publish { self.status.publish(self.engine.query(), &self.messages, now) } else { None };
         let record = self.record_writer.write(&mut self.engine, &self.api, &self.messages, now);
         let timer = self.engine.next_timer(now).map(|at| at.duration_since(now).try_into().unwrap_or_default());
         let timer = Instant::now() + timer.unwrap_or(Duration::MAX).min(Duration::from_secs(30));
-        [event, record, self.leadership.expiry(), self.stop_by].into_iter().flatten().fold(timer, Instant::min)
+        [event, status, record, self.leadership.expiry(), self.stop_by].into_iter().flatten().fold(timer, Instant::min)
     }
 
     /// Gives the engine one slice of time, unless it has just had one and inputs are waiting.
@@ -230,7 +246,7 @@ impl Daemon {
 
     fn publish_journal(&mut self) {
         for Numbered { entry, .. } in self.engine.take_journal() {
-            sinks::log::write(&entry);
+            sinks::log::write(&entry, &self.engine.config().cluster);
             self.metrics.count(&entry);
             if let Some(event) = sinks::events::event(&entry) {
                 self.events.push(event);
@@ -254,7 +270,11 @@ impl Daemon {
         match message {
             Message::Input(input) => self.engine.apply(input, now),
             Message::Reloaded(update) => {
+                let is_config = matches!(update, reload::Update::Config(_));
                 update.into_inputs(&mut self.metrics, now).into_iter().for_each(|input| self.engine.apply(input, now));
+                if is_config {
+                    self.status.on_config(self.engine.config());
+                }
             }
             Message::Reverted(request, outcome) => {
                 self.reverter.finish();
@@ -270,6 +290,7 @@ impl Daemon {
                     self.failures.on_error(Component::Event, &error, &self.metrics);
                 }
             }
+            Message::StatusPublished(user, result) => self.status.finish(user, result),
             Message::Failed(component, error) => self.failures.on_error(component, &error, &self.metrics),
         }
     }

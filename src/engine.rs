@@ -31,6 +31,7 @@ mod timers;
 mod track;
 mod unanswered;
 mod undeclared;
+mod unread;
 mod versions;
 mod view;
 mod wipe;
@@ -167,7 +168,12 @@ impl Engine {
         match input {
             Input::Watch(id, event) => match self.view.watches_mut().receive(&id, event, now) {
                 Received::Item(json, arrival) => self.on_item(&id, &json, arrival, now),
-                Received::HealthChange(change) => self.fan_out().on_health_change(&id, change),
+                Received::HealthChange(change) => {
+                    self.fan_out().on_health_change(&id, change);
+                    if id.topic == Topic::Pauses {
+                        self.review_namespaces(now);
+                    }
+                }
                 Received::Rewound { from, to } => self.rewind = Some(Rewind { watch: id, from, to }),
                 Received::Nothing => {}
             },

@@ -25,6 +25,7 @@ mod revert;
 mod serve;
 mod settings;
 mod sinks;
+mod status;
 mod watch;
 
 pub use cli::main;

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use file::LeftOut;
 pub use loaded::SETTLING_TIME;
 pub use walk::{Depth, is_manifest};
 
@@ -42,6 +43,10 @@ pub struct Scan {
     pub errors: Vec<Arc<str>>,
     /// What was skipped although it may declare an audited object, with advice on each.
     pub skipped: Vec<String>,
+    /// What the files that were read in this pass hold besides audited objects.
+    pub left_out: LeftOut,
+    /// Those of `errors` that this pass found, and that only say that a path declares no audited object.
+    pub empty_paths: Vec<Arc<str>>,
     /// The files that have just changed and may be half written.
     pub doubts: Vec<Arc<str>>,
     /// Some file or path has been broken from the start, and so may declare any object.
@@ -126,8 +131,7 @@ impl Root {
             return;
         }
         self.digest = None;
-        let error = self.refresh(namespace, touched, scan, now).err();
-        let error = error.map(|reason| format!("{}: {reason}", walk::display_name(&self.path)).into());
+        let error = self.refresh(namespace, touched, scan, now).err().map(|reason| self.error_for(&reason));
         if error != self.error {
             self.error = error;
             touched.extend(self.files.values().flat_map(LoadedFile::keys));
@@ -169,8 +173,11 @@ impl Root {
             .collect();
         let is_empty = |content: &Result<Content, _>| content.as_ref().is_ok_and(|content| content.objects.is_empty());
         let was_empty = |found: &&FoundFile| self.files.get(&found.name).is_some_and(LoadedFile::is_empty);
+        contents.iter().flatten().for_each(|content| scan.left_out.add(&content.left_out));
         if contents.iter().all(is_empty) && same.iter().all(was_empty) {
-            return Err(self.holds_nothing(hints.first()));
+            let reason = self.holds_nothing(hints.first());
+            scan.empty_paths.push(self.error_for(&reason));
+            return Err(reason);
         }
 
         let occasion = match self.layout.replace(listing.layout) {
@@ -198,6 +205,10 @@ impl Root {
             scan.doubts.extend(file.doubt().cloned());
         }
         Ok(())
+    }
+
+    fn error_for(&self, reason: &str) -> Arc<str> {
+        format!("{}: {reason}", walk::display_name(&self.path)).into()
     }
 
     fn holds_nothing(&self, hint: Option<&String>) -> String {

@@ -5,6 +5,7 @@ mod fight;
 pub mod handback;
 mod holds;
 mod pause;
+mod pause_list;
 mod plan;
 mod request;
 
@@ -12,6 +13,7 @@ pub use decision::Decision;
 pub use fight::Reverts;
 pub use holds::{Guards, Initiative};
 pub use pause::{Pause, PauseEnd};
+pub use pause_list::PauseList;
 pub use plan::{Plan, Remembered, Verb};
 pub use request::{Outcome, Precondition, RevertRequest};
 

@@ -12,6 +12,8 @@ use crate::records::RecordKind;
 pub enum Topic {
     Objects(Kind),
     Namespaces,
+    /// The one ConfigMap of each namespace that lists pauses.
+    Pauses,
     Releases,
     Records(RecordKind),
     Related(Arc<GroupKind>),
@@ -22,6 +24,7 @@ impl fmt::Display for Topic {
         match self {
             Self::Objects(kind) => f.write_str(kind.names().plural),
             Self::Namespaces => f.write_str("namespaces"),
+            Self::Pauses => f.write_str("configmaps"),
             Self::Releases => f.write_str("secrets"),
             Self::Records(kind) => f.write_str(kind.plural()),
             Self::Related(kind) => {

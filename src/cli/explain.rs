@@ -3,21 +3,26 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::output::{BOLD, Output};
-use super::selection::Selection;
-use super::survey::{ManifestArgs, Survey};
+use super::daemons::Purpose;
+use super::manifests::ManifestArgs;
+use super::output::{self, BOLD, Output};
+use super::selection::{NEEDS_MANIFEST, Selection};
+use super::survey::Survey;
 use super::target::Target;
 use super::{Exit, Global};
 use crate::compare;
 use crate::engine::{Inspection, Judgement, Status};
 use crate::intent::Intent;
+use crate::journal::advice;
 use crate::journal::wording;
 use crate::model::text::{shorten, show};
 use crate::model::{Hold, Mode, Path};
 use crate::revert::Initiative;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  driftwarden explain svc/redis -n db")]
+#[command(
+    after_help = "It follows the daemon's settings unless --config is given.\n\nExample:\n  driftwarden explain svc/redis -n db"
+)]
 pub struct Args {
     /// svc/NAME or hpa/NAME
     object: Target,
@@ -29,7 +34,7 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     if matches!(args.object, Target::Namespace(_)) {
         bail!("explain takes one object; `driftwarden check -n NS` looks at a namespace");
     }
-    let (survey, keys) = Selection::new(global, &args.object, &args.manifests).await?.survey().await?;
+    let (survey, keys) = Selection::new(global, &args.object, &args.manifests, Purpose::Read).await?.survey().await?;
     for key in keys {
         let judgement = survey.explain(&key)?;
         let Some(inspection) = survey.query().inspection(&key) else { continue };
@@ -39,10 +44,8 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
         {
             out.line("");
             let header = ["FIELD", "INTENT", "LIVE", "SOURCE", "LAST WRITER", "STATUS"];
-            out.table(
-                header,
-                paths(&judgement, &inspection).iter().map(|path| row(&judgement, intent, &inspection, path)),
-            );
+            let paths = paths(&judgement, &inspection);
+            out.table(output::table(&header, paths.iter().map(|path| row(&judgement, intent, &inspection, path))));
         }
         if matches!(inspection.status, Status::Drifted | Status::Missing) {
             out.line("");
@@ -53,7 +56,10 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
 }
 
 fn summarise(survey: &Survey, judgement: &Judgement, inspection: &Inspection<'_>, out: &mut Output) {
-    let status = if inspection.undeclared.is_some() {
+    let (fallback, by_manifest) = (survey.fallback(&judgement.key), survey.reported_by_manifest(judgement));
+    let status = if inspection.status == Status::InSync && (fallback.is_some() || !by_manifest.is_empty()) {
+        json!(Status::Unknown)
+    } else if inspection.undeclared.is_some() {
         json!("unmanaged, undeclared")
     } else if inspection.source.is_none() && inspection.problem.is_none() {
         json!("unmanaged")
@@ -61,7 +67,7 @@ fn summarise(survey: &Survey, judgement: &Judgement, inspection: &Inspection<'_>
         json!(inspection.status)
     };
     out.styled(BOLD, format!("{}: {}", judgement.key, show(Some(&status))));
-    let mut say = |label: &str, text: &str| out.line(format!("  {:8}{text}", format!("{label}:")));
+    let mut say = |label: &str, text: &str| out.wrapped(format!("  {:7} {text}", format!("{label}:")));
     match judgement.intent() {
         Some(intent) => say("intent", &format!("{}, from {}", intent.source, intent.origin)),
         None => say("intent", "none; no manifest, release, profile, last-applied annotation or author speaks for it"),
@@ -74,10 +80,15 @@ fn summarise(survey: &Survey, judgement: &Judgement, inspection: &Inspection<'_>
     }
     let (mode, decided_by) = survey.query().mode(&judgement.key.namespace);
     say("mode", &format!("{mode}, from {decided_by}"));
-    survey.query().pauses(&judgement.key, judgement.now).for_each(|pause| say("pause", &wording::pause(pause)));
+    survey.query().pauses(&judgement.key, judgement.now).for_each(|pause| say("pause", &wording::pause(&pause)));
+    for (window, opening) in survey.query().config().windows_of(&judgement.key.namespace, judgement.now) {
+        say("window", &wording::window(window, opening, judgement.now));
+    }
     inspection.problem.iter().for_each(|problem| say("problem", problem));
+    fallback.iter().for_each(|fallback| say("note", fallback));
+    by_manifest.iter().for_each(|finding| say("note", &format!("{} has drifted; {NEEDS_MANIFEST}", finding.path)));
     judgement.comparison.resolved.notes.iter().for_each(|note| say("note", note));
-    if inspection.lacks_history {
+    if inspection.lacks_history && fallback.is_none() {
         say("note", "no baseline is stored, so an earlier removal cannot show");
     }
     inspection.hint.iter().for_each(|hint| say("hint", hint));
@@ -119,11 +130,13 @@ fn row(judgement: &Judgement, intent: &Intent, inspection: &Inspection<'_>, path
 fn describe_revert(survey: &Survey, judgement: &Judgement, stored_hold: Option<Hold>, out: &mut Output) {
     let Some((decision, request)) = survey.query().propose(judgement, Initiative::Automatic) else { return };
     out.styled(BOLD, if judgement.mode == Mode::Revert { "Revert" } else { "Revert, if the mode were revert" });
-    super::revert::describe(survey.query(), &decision, &request, "would restore", out);
+    super::revert::describe(judgement, &decision, &request, "would restore", out);
     for finding in judgement.details.drift.findings().filter(|finding| finding.expected.is_known()) {
-        out.line(format!("  evidence for {}: {}", finding.path, wording::evidence(finding.evidence)));
+        let subject = if finding.is_missing_object() { "the object".to_owned() } else { finding.path.to_string() };
+        out.wrapped(format!("  evidence for {subject}: {}", wording::evidence(finding.evidence)));
     }
     if let Some(hold) = stored_hold.filter(|hold| decision.hold() != Some(*hold)) {
-        out.line(format!("  held by the daemon ({hold}): {}", wording::advice(hold)));
+        let stored: Vec<_> = survey.stored(&judgement.key).iter().collect();
+        out.line(format!("  held by the daemon ({hold}): {}", advice(hold, Some(&judgement.key), &stored)));
     }
 }

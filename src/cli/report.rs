@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::lists::{self, Lists};
 use super::output::{self, Output};
-use super::{Exit, Global};
+use super::{Exit, Global, namespace};
 use crate::cluster::Api;
 use crate::journal::wording;
 use crate::kinds::Key;
@@ -60,12 +60,17 @@ struct Recorded {
 pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> {
     let config = settings::load(global.config.as_deref())?;
     let namespaces = global.namespace.clone().map_or(config.watch.namespaces, |namespace| vec![namespace]);
-    let rows = rows(&read_records(&global.connection.open().await?, &namespaces).await?);
+    let api = global.connection.open().await?;
+    if let Some(name) = &global.namespace {
+        namespace::verify(&api, name, &config.watch.kinds).await?;
+    }
+    let rows = rows(&read_records(&api, &namespaces).await?);
     match args.output {
         Format::Json => out.json(&serde_json::json!({"rows": rows}))?,
         Format::Text if rows.is_empty() => out.line("No drift has been recorded yet; `driftwarden run` records it."),
         Format::Text => {
-            out.table(["OWNER KIND", "FIELD", "SEEN", "HEALED", "MEDIAN TIME", "OPEN GAPS"], rows.iter().map(cells))
+            let header = ["OWNER KIND", "FIELD", "SEEN", "HEALED", "MEDIAN TIME", "OPEN GAPS"];
+            out.table(output::table(&header, rows.iter().map(cells)));
         }
     }
     Ok(Exit::Clean)

@@ -2,22 +2,27 @@
 
 use anyhow::{Result, bail};
 
-use super::output::{BOLD, GREEN, Output, RED};
-use super::selection::Selection;
-use super::survey::{ManifestArgs, Survey};
+use super::daemons::Purpose;
+use super::manifests::ManifestArgs;
+use super::output::{self, BOLD, GREEN, Output, RED};
+use super::selection::{self, NEEDS_MANIFEST, Selection};
+use super::survey::Survey;
 use super::target::Target;
 use super::{Exit, Global};
 use crate::cluster::writer;
 use crate::drift::Finding;
-use crate::engine::{Query, Status};
+use crate::engine::{Judgement, Status};
+use crate::journal::advice;
 use crate::journal::wording;
 use crate::model::Mode;
 use crate::model::text::show;
-use crate::revert::{Decision, Initiative, Outcome, RevertRequest, Verb};
+use crate::revert::{Decision, Initiative, Outcome, PauseList, RevertRequest, Verb};
+use crate::watch::Topic;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Exits 0 if nothing is left drifted, 1 if something is, 2 on an error.
+It follows the daemon's settings unless --config is given.
+Exits 0 if nothing is left drifted, 1 if something is, 2 on an error or if it could not tell.
 
 Examples:
   driftwarden revert svc/redis -n db --dry-run
@@ -36,22 +41,44 @@ pub struct Args {
 }
 
 pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> {
-    let (survey, keys) = Selection::new(global, &args.target, &args.manifests).await?.survey().await?;
+    let purpose = if args.dry_run { Purpose::Read } else { Purpose::Write };
+    let selection = Selection::new(global, &args.target, &args.manifests, purpose).await?;
+    let (survey, keys) = selection.survey().await?;
     let max_mode = survey.engine.config().max_mode;
     if max_mode < Mode::Revert && !args.dry_run {
-        bail!("max_mode is \"{max_mode}\" in the configuration, which stops every revert");
+        bail!("max_mode is \"{max_mode}\" in these settings, which stops every revert; --config names others");
+    } else if max_mode < Mode::Revert {
+        output::warning(&format!("max_mode is \"{max_mode}\" in these settings, which would stop the revert itself"));
     }
-    if keys.is_empty() {
-        out.line("Nothing has drifted there.");
+    let doubts = selection.doubts(&survey, &keys);
+    doubts.iter().for_each(|doubt| output::warning(doubt));
+    if keys.is_empty() && doubts.is_empty() {
+        out.line(selection::nothing_has_drifted(&survey));
+    } else if survey.query().unseen().any(|(id, _)| id.topic == Topic::Pauses) {
+        output::note(&format!("you may not read the ConfigMap {}, so its pauses are not seen", PauseList::NAME));
     }
     let initiative = if args.force { Initiative::Forced } else { Initiative::Manual };
-    let mut exit = Exit::Clean;
+    let mut exit = if doubts.is_empty() { Exit::Clean } else { Exit::Trouble };
     for key in keys {
         let judgement = survey.explain(&key)?;
         let Some(inspection) = survey.query().inspection(&key) else { continue };
         let reported = survey.reported_only_by_daemon(&judgement);
+        let mut by_manifest = survey.reported_by_manifest(&judgement);
+        by_manifest.retain(|stored| {
+            !inspection.findings.iter().any(|own| own.path == stored.path && own.expected == stored.expected)
+        });
+        let fallback = survey.fallback(&key);
+        if let Some(fallback) = &fallback {
+            output::warning(&format!("{key}: {fallback}"));
+        }
         match (inspection.status, inspection.source) {
             (Status::Unknown, _) => bail!("{key} cannot be judged: {}", inspection.problem.unwrap_or_default()),
+            // The manifest outranks every source that was read, so a patch could restore a value that nobody wants.
+            _ if !by_manifest.is_empty() => {}
+            (Status::InSync, _) if fallback.is_some() => {
+                out.line(format!("could not tell whether {key} has drifted"));
+                exit = Exit::Trouble;
+            }
             (_, None) => bail!("{key} is unmanaged, so there is nothing to revert it to; pass its manifest with -f"),
             (Status::InSync, _) if reported.is_empty() => out.line(format!("{key} is in sync")),
             (Status::InSync, _) => {}
@@ -61,7 +88,7 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
                 };
                 out.styled(BOLD, &key);
                 describe(
-                    survey.query(),
+                    &judgement,
                     &decision,
                     &request,
                     if args.dry_run { "would restore" } else { "restoring" },
@@ -74,6 +101,10 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
                     exit = exit.max(carry_out(&survey, &request, out).await);
                 }
             }
+        }
+        for Finding { path, .. } in by_manifest {
+            out.line(format!("{key}: {path} has drifted; {NEEDS_MANIFEST}"));
+            exit = exit.max(Exit::Drift);
         }
         for Finding { path, .. } in reported {
             let origin = judgement.intent().map_or("", |intent| &intent.origin);
@@ -107,18 +138,25 @@ async fn carry_out(survey: &Survey, request: &RevertRequest, out: &mut Output) -
 }
 
 /// What a request restores, what it leaves and why, and the request that it makes.
-pub fn describe(query: Query<'_>, decision: &Decision, request: &RevertRequest, verb: &str, out: &mut Output) {
+pub fn describe(judgement: &Judgement, decision: &Decision, request: &RevertRequest, verb: &str, out: &mut Output) {
     for finding in decision.fields.iter().map(|field| &field.finding) {
         if finding.is_missing_object() {
             out.line(format!("  {verb} the object, as it last was"));
         } else {
-            out.line(format!("  {verb} {}: {} -> {}", finding.path, show(finding.actual.as_ref()), finding.expected));
+            out.line(format!(
+                "  {verb} {} to {}; it is {}",
+                finding.path,
+                finding.expected,
+                show(finding.actual.as_ref())
+            ));
         }
     }
     for (path, hold) in &decision.held {
-        out.line(format!("  held {path} ({hold}): {}", wording::advice(*hold)));
+        let findings: Vec<_> = judgement.details.drift.findings().filter(|finding| finding.path == *path).collect();
+        let subject = if path.is_missing() { "the missing object".to_owned() } else { path.to_string() };
+        out.line(format!("  held {subject} ({hold}): {}", advice(*hold, Some(&judgement.key), &findings)));
     }
-    for finding in query.inspection(&request.key).iter().flat_map(|inspection| &inspection.findings) {
+    for finding in judgement.details.drift.findings() {
         if let Some(reason) = &finding.immutable {
             out.line(format!("  blocked {} (immutable): {reason}", finding.path));
         }

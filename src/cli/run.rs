@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 use tokio::task::spawn_blocking;
 
-use super::survey::{ManifestArgs, require_no_errors};
+use super::manifests::{ManifestArgs, require_no_errors};
 use super::{Exit, Global};
 use crate::config::Config;
 use crate::daemon::{self, Clock, Intake, PolledFiles, Setup};
@@ -40,12 +40,16 @@ pub async fn run(global: &Global, args: Args) -> Result<Exit> {
     let file = global.config.as_ref().map(|file| settings::read(file).map(|text| (file.clone(), text))).transpose()?;
     let mut config = file.as_ref().map_or_else(|| Ok(Config::default()), |(file, text)| settings::parse(file, text))?;
     config.leader.enabled |= args.leader_elect;
+    // The settings that the daemon publishes are those in force, the flags included.
+    config.listen = args.listen.unwrap_or(config.listen);
     let api = global.connection.open().await?.without_waiting();
     let clock = Clock::starting_at(api.now());
     let (profiles, errors) = settings::profiles(&config);
-    let address = args.listen.unwrap_or(config.listen);
+    let address = config.listen;
+    let mut in_force = config.clone();
+    in_force.intent.manifests.splice(..0, args.manifests.paths.iter().cloned());
     let scope = Scope { server_minor: api.server_minor, ..Scope::DEFAULT };
-    let mut engine = Engine::new(config.clone(), profiles, scope, clock.now());
+    let mut engine = Engine::new(in_force, profiles, scope, clock.now());
     let intake = Intake::open(&api, &mut engine);
 
     // On another thread, so that the first lists get under way meanwhile.
@@ -54,7 +58,7 @@ pub async fn run(global: &Global, args: Args) -> Result<Exit> {
     // Nobody sees a pod's exit code in time, and a restart after a bad commit would end all auditing.
     let is_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
     if let Some((_, scan)) = manifests.as_ref().filter(|_| !args.allow_broken_manifests.unwrap_or(is_pod)) {
-        require_no_errors(scan)?;
+        require_no_errors(&scan.errors)?;
     }
     let bound = TcpListener::bind(address).await;
     let listener =

@@ -1,42 +1,66 @@
 //! What a command that is given an object or a namespace has to read.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
-use super::survey::{Declarations, ManifestArgs, Survey};
+use super::daemons::{Daemons, Purpose, Settings};
+use super::manifests::{Declarations, ManifestArgs};
+use super::survey::Survey;
 use super::target::Target;
-use super::{Global, output};
+use super::{Global, namespace, output};
 use crate::cluster::Api;
-use crate::config::Config;
+use crate::config::{Config, Selector};
 use crate::engine::Status;
 use crate::kinds::Key;
-use crate::settings;
 use crate::watch::Topic;
+
+pub const NEEDS_MANIFEST: &str =
+    "the daemon compares it with a manifest, which this command needs too: pass it with -f";
 
 /// It keeps the manifests, since standard input cannot be read again for a second survey.
 pub struct Selection {
     api: Api,
     config: Config,
     declarations: Declarations,
+    namespace: String,
     /// `None` selects the whole namespace.
     key: Option<Key>,
 }
 
 impl Selection {
-    pub async fn new(global: &Global, target: &Target, manifests: &ManifestArgs) -> Result<Self> {
-        let mut config = settings::load(global.config.as_deref())?;
-        let api = global.connection.open().await?;
+    /// Follows the daemon's settings, unless `--config` is given.
+    pub async fn new(global: &Global, target: &Target, manifests: &ManifestArgs, purpose: Purpose) -> Result<Self> {
+        let (api, settings) = Settings::connect(global).await?;
         let (namespace, key) = target.locate(global, &api);
+        let (config, origin) = settings.of(&namespace, key.as_ref().map(|key| key.kind), purpose)?;
+        output::note(&origin);
         let declarations = manifests.read(&config, &namespace)?;
-        config.watch.namespaces = vec![namespace];
-        config.watch.kinds = key.as_ref().map_or(config.watch.kinds, |key| vec![key.kind]);
-        Ok(Self { api, config, declarations, key })
+        let selection = Self::with(api, config, declarations, namespace, key);
+        selection.note_unread_manifests(&settings.daemons);
+        Ok(selection)
     }
 
-    /// Surveys the namespace, and returns the selected object, or else all that have drifted.
-    pub async fn survey(&self) -> Result<(Survey, Vec<Key>)> {
+    pub fn with(api: Api, mut config: Config, declarations: Declarations, namespace: String, key: Option<Key>) -> Self {
+        config.watch.namespaces = vec![namespace.clone()];
+        if let Some(key) = &key {
+            // Whoever names an object wants it judged, whatever the selector says.
+            (config.watch.kinds, config.watch.selector) = (vec![key.kind], Selector::default());
+        }
+        Self { api, config, declarations, namespace, key }
+    }
+
+    pub fn note_unread_manifests(&self, daemons: &Daemons) {
+        let in_charge = daemons.in_charge(Some(&self.namespace), self.key.as_ref().map(|key| key.kind));
+        if self.declarations.is_empty() && in_charge.iter().any(|daemon| daemon.reads_manifests()) {
+            output::note("the daemon also reads manifests, which a command sees only if they are passed with -f");
+        }
+    }
+
+    /// Surveys the namespace, whether or not the selected object is in it.
+    pub async fn survey_namespace(&self) -> Result<Survey> {
         let survey = Survey::take(self.api.clone(), self.config.clone(), self.declarations.clone(), Survey::EVERYTHING);
-        let survey = survey.await.complete()?;
-        survey.unreadable.iter().for_each(|message| output::note(message));
+        let (exists, survey) =
+            tokio::join!(namespace::verify(&self.api, &self.namespace, &self.config.watch.kinds), survey);
+        let (is_known_to_exist, survey) = (exists?, survey.complete()?);
         let unlisted: Vec<_> =
             survey.query().unseen().filter(|(id, _)| matches!(id.topic, Topic::Objects(_))).collect();
         for (id, health) in &unlisted {
@@ -45,8 +69,18 @@ impl Selection {
             }
             output::note(&format!("cannot list {id}: {health}"));
         }
+        if !is_known_to_exist && self.key.is_none() && survey.query().inspections().next().is_none() {
+            bail!(namespace::hidden(&self.namespace));
+        }
+        Ok(survey)
+    }
+
+    /// Surveys the namespace, and returns the selected object, or else all that have drifted.
+    pub async fn survey(&self) -> Result<(Survey, Vec<Key>)> {
+        let survey = self.survey_namespace().await?;
+        survey.unreadable.iter().for_each(|message| output::note(message));
         let keys = match &self.key {
-            Some(key) if survey.query().inspection(key).is_none() => bail!("there is no {key}; is -n right?"),
+            Some(key) if survey.query().inspection(key).is_none() => return Err(not_found(&survey, key)),
             Some(key) => vec![key.clone()],
             None => {
                 let drifted = survey.query().inspections().filter(|inspection| {
@@ -57,4 +91,27 @@ impl Selection {
         };
         Ok((survey, keys))
     }
+
+    /// For a whole namespace, why some of the objects that [`survey`](Self::survey) left out may have drifted too.
+    pub fn doubts(&self, survey: &Survey, keys: &[Key]) -> Vec<String> {
+        if self.key.is_some() {
+            return Vec::new();
+        }
+        let others = survey.query().inspections().filter(|it| it.is_audited && !keys.contains(it.key));
+        let unknown = others.filter_map(|it| Some((it.key, it.problem.or_else(|| survey.fallback(it.key))?)));
+        let gone = survey.missing_unseen().map(|(key, _, why)| (key, why.to_owned()));
+        unknown.chain(gone).map(|(key, why)| format!("could not tell for {key}: {why}")).collect()
+    }
+}
+
+pub fn not_found(survey: &Survey, key: &Key) -> anyhow::Error {
+    match survey.missing_unseen().find(|(missing, ..)| *missing == key) {
+        Some((_, _, why)) => anyhow!("{key}: {why}"),
+        None => anyhow!("there is no {key}; is -n right?"),
+    }
+}
+
+pub fn nothing_has_drifted(survey: &Survey) -> &'static str {
+    let is_partial = survey.query().unseen().any(|(id, _)| matches!(id.topic, Topic::Objects(_)));
+    if is_partial { "Nothing has drifted among the kinds that could be listed." } else { "Nothing has drifted there." }
 }

@@ -1,79 +1,31 @@
 //! One read-only pass over the cluster, through the same engine that the daemon runs.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::lists::{self, Lists};
-use super::output::{self, spinner};
-use crate::cluster::Api;
+use super::manifests::Declarations;
+use crate::cluster::{self, Api};
 use crate::config::Config;
 use crate::drift::Finding;
 use crate::engine::{Engine, Input, Judgement, Query, Scope};
-use crate::intent::manifest::Manifest;
 use crate::journal::Fact;
 use crate::kinds::Key;
-use crate::manifests::{Depth, Library, Scan};
 use crate::model::{Mode, Source};
 use crate::records::{Content, RecordKind, Stored};
 use crate::settings;
-use crate::watch::{Topic, WatchEvent};
-
-pub type Declarations = Vec<(Key, Option<Manifest>)>;
-
-#[derive(clap::Args)]
-pub struct ManifestArgs {
-    /// A manifest file, a folder of them, or - for standard input; may be repeated
-    #[arg(short = 'f', long = "filename", value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
-    /// Whether to read the subfolders of a folder too [default: true]
-    #[arg(short = 'R', long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    recursive: Option<bool>,
-}
-
-impl ManifestArgs {
-    /// Reads these manifests and those that `config` names. Any error in them is the command's.
-    pub fn read(&self, config: &Config, namespace: &str) -> Result<Declarations> {
-        let Some((_, scan)) = self.scan(config, namespace) else { return Ok(Vec::new()) };
-        require_no_errors(&scan)?;
-        Ok(scan.changes)
-    }
-
-    /// `None` if no path is named.
-    pub fn scan(&self, config: &Config, namespace: &str) -> Option<(Library, Scan)> {
-        let paths: Vec<_> = self.paths.iter().chain(&config.intent.manifests).cloned().collect();
-        if paths.is_empty() {
-            return None;
-        }
-        let progress = spinner("reading manifests");
-        let depth = if self.recursive.unwrap_or(config.intent.recursive) { Depth::Recursive } else { Depth::TopLevel };
-        let mut library = Library::new(paths, depth, namespace.to_owned());
-        let scan = library.scan();
-        progress.finish_and_clear();
-        scan.skipped.iter().for_each(|skipped| output::note(skipped));
-        Some((library, scan))
-    }
-}
-
-pub fn require_no_errors(scan: &Scan) -> Result<()> {
-    const SHOWN: usize = 20;
-    let more =
-        scan.errors.len().checked_sub(SHOWN).filter(|more| *more > 0).map(|more| format!("and {more} more").into());
-    let errors: Vec<_> = scan.errors.iter().take(SHOWN).cloned().chain(more).collect();
-    if !errors.is_empty() {
-        bail!("{}", errors.join("\n"));
-    }
-    Ok(())
-}
+use crate::watch::{Health, Topic, WatchEvent};
 
 pub struct Survey {
     pub api: Api,
     pub engine: Engine,
     /// Profile files, releases and records that could not be read.
     pub unreadable: Vec<String>,
-    /// What the daemon's `Drift` objects hold against a baseline. The engine replaces that by what it finds itself.
+    /// What the daemon's `Drift` objects hold. The engine replaces that by what it finds itself.
     stored: BTreeMap<Key, Vec<Finding>>,
+    /// The user may not list Baselines, and the server has them.
+    are_baselines_hidden: bool,
 }
 
 impl Survey {
@@ -96,7 +48,7 @@ impl Survey {
             lists.start(engine.take_watch_requests());
             let Some((id, event)) = lists.next().await else { break };
             if let (Topic::Records(RecordKind::Drift), WatchEvent::Put(json)) = (&id.topic, &event) {
-                stored.extend(findings_against_baseline(json));
+                stored.extend(stored_findings(json));
             }
             engine.apply(Input::Watch(id, event), api.now());
         }
@@ -106,7 +58,12 @@ impl Survey {
                 unreadable.push(reason);
             }
         }
-        Self { api, engine, unreadable, stored }
+        let is_refused = engine
+            .query()
+            .unseen()
+            .any(|(id, health)| id.topic == Topic::Records(RecordKind::Baseline) && *health == Health::Forbidden);
+        let are_baselines_hidden = is_refused && cluster::serves_baselines(&api).await.unwrap_or(true);
+        Self { api, engine, unreadable, stored, are_baselines_hidden }
     }
 
     pub fn query(&self) -> Query<'_> {
@@ -126,15 +83,67 @@ impl Survey {
         })
     }
 
-    /// Whether the daemon reports anything against the object's baseline.
+    /// Says so if the object was judged by a weaker source than one that could not be read.
+    pub fn fallback(&self, key: &Key) -> Option<String> {
+        let unread = self.query().unread_source(key, self.api.now())?;
+        match (unread.source, self.query().inspection(key)?.source) {
+            (Source::Baseline, _) if !self.are_baselines_hidden => None,
+            (Source::Baseline, _) | (_, None) => Some(unread.reason),
+            (_, Some(source)) => Some(format!("judged by its {source} alone, because {}", unread.reason)),
+        }
+    }
+
+    /// What the daemon has found wrong with the object, if it may be read.
+    pub fn stored(&self, key: &Key) -> &[Finding] {
+        self.stored.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn has_read_drifts(&self) -> bool {
+        !self.query().unseen().any(|(id, _)| id.topic == Topic::Records(RecordKind::Drift))
+    }
+
+    /// The objects that the daemon reports as missing by a source which this survey has not read, and what to say of each.
+    pub fn missing_unseen(&self) -> impl Iterator<Item = (&Key, Source, &'static str)> {
+        let is_refused = |test: fn(&Topic) -> bool| {
+            self.query().unseen().any(|(id, health)| test(&id.topic) && *health == Health::Forbidden)
+        };
+        let (lacks_releases, lacks_owners) =
+            (is_refused(|it| *it == Topic::Releases), is_refused(|it| matches!(it, Topic::Related(_))));
+        let gone =
+            self.stored.iter().filter(|(key, _)| self.query().covers(key) && self.query().inspection(key).is_none());
+        gone.filter_map(move |(key, findings)| {
+            let source = findings.iter().find(|finding| finding.is_missing_object())?.source;
+            let reason = match source {
+                Source::Manifest => "it is missing, and a manifest of the daemon's declares it: pass it with -f",
+                Source::Helm if lacks_releases => "the daemon reports it missing, and its Helm release cannot be read",
+                Source::Profile if lacks_owners => "the daemon reports it missing, and its owner cannot be read",
+                _ => return None,
+            };
+            Some((key, source, reason))
+        })
+    }
+
+    /// Whether the daemon reports anything against a source that a survey may judge differently or not at all.
     pub fn is_reported(&self, key: &Key) -> bool {
-        self.stored.contains_key(key)
+        let has = |source| self.stored(key).iter().any(|finding| finding.source == source);
+        let is_current = || self.explain(key).is_ok_and(|it| !self.reported_by_manifest(&it).is_empty());
+        has(Source::Baseline) || (has(Source::Manifest) && is_current())
     }
 
     /// What the daemon reports against the object's baseline, as far as the live values are still the same.
-    pub fn reported(&self, Judgement { key, live, is_present, .. }: &Judgement) -> Vec<&Finding> {
+    pub fn reported(&self, judgement: &Judgement) -> Vec<&Finding> {
+        self.reported_against(Source::Baseline, judgement)
+    }
+
+    /// The same for a manifest that this survey has not been given.
+    pub fn reported_by_manifest(&self, judgement: &Judgement) -> Vec<&Finding> {
+        let has_manifest = judgement.comparison.resolved.source() == Some(Source::Manifest);
+        if has_manifest { Vec::new() } else { self.reported_against(Source::Manifest, judgement) }
+    }
+
+    fn reported_against(&self, source: Source, Judgement { key, live, is_present, .. }: &Judgement) -> Vec<&Finding> {
         let is_current = |it: &&Finding| *is_present && key.kind.same(&it.path, it.actual.as_ref(), live.get(&it.path));
-        self.stored.get(key).into_iter().flatten().filter(is_current).collect()
+        self.stored(key).iter().filter(|it| it.source == source).filter(is_current).collect()
     }
 
     /// Those of [`reported`](Self::reported) that a source which the daemon does not read finds in order.
@@ -149,9 +158,8 @@ impl Survey {
 }
 
 /// The engine names a record that cannot be read, so here it only counts as none.
-fn findings_against_baseline(json: &str) -> Option<(Key, Vec<Finding>)> {
+fn stored_findings(json: &str) -> Option<(Key, Vec<Finding>)> {
     let stored: Stored<'_> = serde_json::from_str(json).ok()?;
     let (Content::Drift(drift), _) = stored.read(RecordKind::Drift).ok()? else { return None };
-    let findings: Vec<_> = drift.findings().filter(|finding| finding.source == Source::Baseline).cloned().collect();
-    (!findings.is_empty()).then_some((stored.key()?, findings))
+    Some((stored.key()?, drift.findings().cloned().collect()))
 }

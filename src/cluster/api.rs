@@ -38,8 +38,8 @@ pub(super) struct WithMetadata<T> {
 }
 
 #[derive(Deserialize)]
-struct List<T> {
-    items: Option<Vec<T>>,
+pub(super) struct List<T> {
+    pub items: Option<Vec<T>>,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +71,8 @@ pub(super) fn or_whole_objects<B>(mut request: http::Request<B>) -> http::Reques
 pub struct Api {
     pub(super) client: kube::Client,
     pub(super) discovered: Arc<Mutex<BTreeMap<GroupKind, Discovered>>>,
+    /// The kubeconfig's context; `None` in a pod.
+    pub context: Option<String>,
     /// The minor version of Kubernetes, if the server told it when we connected.
     pub server_minor: Option<u32>,
     /// What this machine's clock lacked of the server's when we connected.
@@ -85,6 +87,7 @@ impl Api {
         Self {
             client: headers::reading(client, server_time.clone()),
             discovered: Arc::default(),
+            context: None,
             server_minor: None,
             clock_offset: SignedDuration::ZERO,
             patience: PATIENCE,
@@ -152,6 +155,14 @@ impl Api {
 
     pub async fn get<T: DeserializeOwned>(&self, collection: &Request, name: &str) -> Result<T, Error> {
         self.call(collection.get(name, &GetParams::default())?).await
+    }
+
+    /// `None` if there is no such object.
+    pub async fn find<T: DeserializeOwned>(&self, collection: &Request, name: &str) -> Result<Option<T>, Error> {
+        match self.get(collection, name).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            other => other.map(Some),
+        }
     }
 
     /// The metadata of each object that `params` selects.

@@ -1,7 +1,7 @@
 //! Where each kind lives in the API, as kube's request builders. A namespace of `None` is the whole cluster.
 
 use k8s_openapi::api::coordination::v1::Lease;
-use k8s_openapi::api::core::v1::{Namespace, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
 use kube::Resource;
 use kube::core::discovery::Scope;
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request};
@@ -18,12 +18,20 @@ pub fn namespaces() -> Request {
     Request::new(Namespace::url_path(&(), None))
 }
 
-pub(super) fn records(kind: RecordKind, namespace: Option<&str>) -> Request {
+pub fn records(kind: RecordKind, namespace: Option<&str>) -> Request {
     named(records::API_VERSION, kind.plural(), namespace)
 }
 
 pub(super) fn secrets(namespace: Option<&str>) -> Request {
     Request::new(Secret::url_path(&(), namespace))
+}
+
+pub(super) fn config_maps(namespace: Option<&str>) -> Request {
+    Request::new(ConfigMap::url_path(&(), namespace))
+}
+
+pub(super) fn daemons() -> Request {
+    named(records::API_VERSION, "daemons", None)
 }
 
 pub(super) fn leases(namespace: &str) -> Request {

@@ -10,6 +10,7 @@ use super::api::{Api, DEADLINE, within};
 use super::collection::Discovered;
 use super::error::Error;
 use crate::model::{GroupKind, is_name};
+use crate::records;
 
 /// Finds `kind` in the first of `versions` that serves it, and remembers it for [`recall`].
 pub async fn discover(api: &Api, kind: &GroupKind, versions: &[String]) -> Result<Discovered, Error> {
@@ -30,6 +31,12 @@ pub async fn discover(api: &Api, kind: &GroupKind, versions: &[String]) -> Resul
 /// A kind that [`discover`] has found before.
 pub fn recall(api: &Api, kind: &GroupKind) -> Option<Discovered> {
     api.discovered.lock().unwrap_or_else(PoisonError::into_inner).get(kind).cloned()
+}
+
+/// A user without the right to list a kind is refused whether or not its CRD is installed, but may still ask this.
+pub async fn serves_baselines(api: &Api) -> Result<bool, Error> {
+    let (group, version) = records::API_VERSION.split_once('/').unwrap_or_default();
+    Ok(within(DEADLINE, look_up(api, &GroupVersionKind::gvk(group, version, "Baseline"))).await?.is_some())
 }
 
 async fn look_up(api: &Api, gvk: &GroupVersionKind) -> Result<Option<Discovered>, Error> {

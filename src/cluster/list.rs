@@ -70,6 +70,7 @@ async fn locate(subscription: &Subscription) -> Result<Request, Error> {
     Ok(match &request.id.topic {
         Topic::Objects(kind) => collection::objects(*kind, namespace),
         Topic::Namespaces => collection::namespaces(),
+        Topic::Pauses => collection::config_maps(namespace),
         Topic::Releases => collection::secrets(namespace),
         Topic::Records(kind) => collection::records(*kind, namespace),
         Topic::Related(kind) => discovery::discover(api, kind, &request.versions).await?.collection(namespace),
@@ -110,9 +111,8 @@ async fn open_page(subscription: &Subscription, collection: &Request, token: Opt
     let params = ListParams {
         // The size of a page bounds the server's memory, not ours, and one Helm release can take a megabyte.
         limit: Some(if subscription.request.id.topic == Topic::Releases { 200 } else { 2000 }),
-        label_selector: subscription.label_selector(),
         continue_token: token.map(str::to_owned),
-        ..ListParams::default()
+        ..subscription.list_params()
     };
     let request = if subscription.request.is_metadata_only {
         or_whole_objects(collection.list_metadata(&params)?)
@@ -140,7 +140,7 @@ pub(super) async fn latest_resource_version(
     if let (Topic::Namespaces, Some(name)) = (&subscription.request.id.topic, subscription.namespace()) {
         return Ok(current_resource_version(subscription, name).await?.parse().ok());
     }
-    let params = ListParams { label_selector: subscription.label_selector(), ..ListParams::default().limit(1) };
+    let params = subscription.list_params().limit(1);
     let list = fetch(subscription, or_whole_objects(cursor.collection.list_metadata(&params)?)).await?;
     Ok(ListMeta::of(&list)?.resource_version.parse().ok())
 }

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use kube::core::params::ListParams;
 use tokio::sync::mpsc::Sender;
 
 use super::api::Api;
 use super::error::Error;
 use crate::intent::helm;
+use crate::revert::PauseList;
 use crate::watch::{Health, Topic, WatchEvent, WatchId, WatchRequest};
 
 /// The least time from one watch to the next, so that a proxy that closes each at once cannot make us spin.
@@ -30,8 +32,13 @@ impl Subscription {
         self.request.id.namespace.as_deref()
     }
 
-    pub(super) fn label_selector(&self) -> Option<String> {
-        (self.request.id.topic == Topic::Releases).then(|| helm::SELECTOR.to_owned())
+    /// The selectors of its lists and watches. A role that names one object allows only a request that selects it.
+    pub(super) fn list_params(&self) -> ListParams {
+        match self.request.id.topic {
+            Topic::Releases => ListParams::default().labels(helm::SELECTOR),
+            Topic::Pauses => ListParams::default().fields(&format!("metadata.name={}", PauseList::NAME)),
+            _ => ListParams::default(),
+        }
     }
 
     /// How long a list may be silent.

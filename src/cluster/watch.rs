@@ -9,7 +9,7 @@ use http::HeaderValue;
 use http::header::ACCEPT_ENCODING;
 use http_body_util::BodyExt;
 use kube::client::Body;
-use kube::core::params::WatchParams;
+use kube::core::params::{ListParams, WatchParams};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -187,8 +187,8 @@ impl Watch {
 
     async fn open(&self, Cursor { collection, resource_version }: &Cursor, seconds: u32) -> Result<Body, Error> {
         let subscription = &self.subscription;
-        let label_selector = subscription.label_selector();
-        let params = WatchParams { label_selector, timeout: Some(seconds), ..WatchParams::default() };
+        let ListParams { label_selector, field_selector, .. } = subscription.list_params();
+        let params = WatchParams { label_selector, field_selector, timeout: Some(seconds), ..WatchParams::default() };
         let mut request = collection.watch(&params, resource_version)?;
         // From 1.37 the server compresses each event as a gzip member of its own, and tower-http reads only the first.
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));

@@ -7,7 +7,7 @@ use kube::core::{Request, Status};
 
 use super::api::{Api, WithMetadata};
 use super::error::Error;
-use super::{backoff, collection, discovery};
+use super::{backoff, collection, discovery, pauses};
 use crate::compare::Snapshot;
 use crate::intent::helm::{self, Revision};
 use crate::kinds::Key;
@@ -187,14 +187,24 @@ async fn is_met(api: &Api, precondition: &Precondition, now: Timestamp) -> Resul
             revisions.sort_unstable();
             Ok(revisions == expected.revisions)
         }
-        Precondition::Namespace(name, mode_label) => match api.get::<Object>(&collection::namespaces(), name).await {
-            Ok(namespace) => Ok(namespace.metadata.deletion_timestamp.is_none()
-                && namespace.label(MODE_LABEL) == mode_label.as_deref()
-                && Pause::read(&namespace).is_none_or(|pause| !pause.is_in_force(now))),
-            // With the rights to list and watch but not to get, what the watch said has to do.
-            Err(error) if error.is_forbidden() => Ok(true),
-            Err(error) => Err(error),
-        },
+        Precondition::Namespace(name, mode_label, limit) => {
+            match api.get::<Object>(&collection::namespaces(), name).await {
+                Ok(namespace) => Ok(namespace.metadata.deletion_timestamp.is_none()
+                    && namespace.label(MODE_LABEL) == mode_label.as_deref()
+                    && Pause::read(&namespace, *limit).is_none_or(|pause| !pause.is_in_force(now))),
+                // With the rights to list and watch but not to get, what the watch said has to do.
+                Err(error) if error.is_forbidden() => Ok(true),
+                Err(error) => Err(error),
+            }
+        }
+        Precondition::NotListedAsPaused(key, limit) => {
+            let list = match pauses::read(api, &key.namespace).await {
+                Err(error) if error.is_forbidden() => None,
+                other => other?,
+            };
+            let pauses = list.iter().flat_map(|list| [list.on_namespace(*limit), list.on_object(key, *limit)]);
+            Ok(!pauses.flatten().any(|pause| pause.is_in_force(now)))
+        }
     }
 }
 

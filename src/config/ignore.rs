@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
@@ -16,7 +16,7 @@ use crate::model::Path;
 use crate::model::text::suggestion;
 
 /// Every condition that is given must hold.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
     kind: Option<Kind>,
@@ -33,7 +33,7 @@ pub struct Rule {
     /// An annotation in which the writer has saved the expected value.
     saved_in: Option<String>,
     reason: String,
-    #[serde(deserialize_with = "moment")]
+    #[serde(deserialize_with = "moment", skip_serializing_if = "Option::is_none")]
     until: Option<Timestamp>,
     report: bool,
 }

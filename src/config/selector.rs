@@ -29,6 +29,17 @@ struct Requirement {
 }
 
 impl Selector {
+    pub fn is_empty(&self) -> bool {
+        self.requirements.is_empty()
+    }
+
+    /// Selects what both do.
+    pub fn and(self, other: Self) -> Self {
+        let texts: Vec<_> =
+            [&self, &other].into_iter().filter(|it| !it.is_empty()).map(|it| it.text.as_str()).collect();
+        Self { text: texts.join(","), requirements: [self.requirements, other.requirements].concat() }
+    }
+
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.requirements.iter().all(|Requirement { key, values, is_negated }| {
             label(key).is_some_and(|value| values.as_ref().is_none_or(|values| values.contains(value))) != *is_negated
@@ -74,6 +85,20 @@ impl TryFrom<Written> for Selector {
         let requirements =
             parts.map(|part| parse_requirement(part).ok_or_else(|| format!("{part:?} is not a label requirement")));
         Ok(Self { requirements: requirements.collect::<Result<_, _>>()?, text })
+    }
+}
+
+impl std::str::FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Written::Text(text.to_owned()).try_into()
+    }
+}
+
+impl std::fmt::Display for Selector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
     }
 }
 

@@ -43,6 +43,12 @@ fn mistakes_name_the_line_and_the_nearest_choice() {
         ("[[exposure]]\nannotation = 'a/b'\neffect = 'publish'", 3, "did you mean `publishes`?"),
         ("[[exposure]]\nannotation = ''\neffect = 'widens'", 2, "exact key"),
         ("[[ignore]]\nuntil = 'friday'", 2, "is not a time"),
+        ("[[window]]\nduration = '1h'\nschedule = '0 0 22 * * FRI'", 3, "is not a schedule like"),
+        ("[[window]]\nduration = '1h'\nschedule = '0 22 30 2 *'", 3, "names no day that exists"),
+        ("[[window]]\nschedule = '0 22 * * *'\nduration = '0s'", 3, "at least 1s"),
+        ("[[window]]\nschedule = '0 22 * * *'\nduration = '1h'\ntime_zone = 'Berlin'", 4, "is not a time zone"),
+        ("[[window]]\nschedule = '0 22 * * *'", 1, "duration"),
+        ("[revert]\nmax_pause = '0s'", 2, "leave it out for no limit"),
     ] {
         let error = Config::parse(text).unwrap_err();
         assert!(error.line == line && error.message.contains(message), "{text:?} gave {error}");

@@ -34,6 +34,8 @@ impl Failures {
                     log_watch_failure(id, health);
                 }
                 match health {
+                    // The roles of an earlier release lack this right, and an upgrade alone must not raise an alert.
+                    Health::Forbidden if id.topic == Topic::Pauses => {}
                     Health::Forbidden if is_new => metrics.count_error(Component::Forbidden),
                     Health::Stale(_) => metrics.count_error(Component::Watch),
                     _ => {}
@@ -73,6 +75,7 @@ fn log_watch_failure(id: &WatchId, health: &Health) {
         (_, Health::Stale(_)) => "what rests on it is unknown and not reverted until it is back",
         (Topic::Objects(_), _) => "they are not audited",
         (Topic::Namespaces, _) => "mode labels and namespace pauses are not seen, so nothing is reverted",
+        (Topic::Pauses, _) => "the pauses in the ConfigMap driftwarden-pauses are not seen; those in annotations are",
         (Topic::Releases, _) => {
             "Helm's objects fall through to the next source; `helm = false` under [intent] silences this"
         }

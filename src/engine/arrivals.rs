@@ -32,6 +32,7 @@ impl Engine {
             }
             Ok(Parsed::Record(kind, stored)) => return self.on_record(id, kind, &stored, arrival, now),
             Ok(Parsed::Namespace(object)) => self.view.on_namespace(id, &object, arrival, self.replica, now),
+            Ok(Parsed::Pauses(list)) => self.view.on_pause_list(id, list, arrival, self.replica, now),
             Ok(Parsed::Release(secret)) => self.view.on_release(id, &secret, arrival, now),
             Ok(Parsed::Owner(kind, object)) => self.view.on_owner(id, kind, object, arrival, now),
             Err(undecodable) => {

@@ -20,6 +20,8 @@ use crate::watch::Topic;
 /// How long before a pause ends on an open drift its end is announced.
 const PAUSE_WARNING: Duration = Duration::seconds(10 * 60);
 
+const HASH_LENGTH: usize = 16;
+
 /// Gathers what the guards need, and lets them decide.
 pub fn decision(context: Context<'_>, judgement: &Judgement, initiative: Initiative) -> Decision {
     let Judgement { key, live, comparison, details, now, .. } = judgement;
@@ -43,11 +45,14 @@ pub fn decision(context: Context<'_>, judgement: &Judgement, initiative: Initiat
             .and(readings.versions.first())
             .and_then(|(_, version)| version.as_ref()),
         owner_generation: readings.generation(),
-        is_watch_stale: readings.is_stale || view.watches().staleness(key, release.is_some()).is_some(),
+        is_watch_stale: readings.is_stale
+            || view.watches().is_stale(Topic::Pauses, &key.namespace)
+            || view.watches().staleness(key, release.is_some()).is_some(),
         is_namespace_unreadable: view.watches().has_failed(Topic::Namespaces, &key.namespace),
         is_config_settling: view.is_config_settling(),
         may_be_declared_unread: view.may_be_declared_unread(&comparison.resolved),
-        is_paused: details.activity.pause.is_some() || view.namespaces().pause(&key.namespace, *now).is_some(),
+        is_paused: details.activity.pause.is_some() || view.pauses_around(key, *now).iter().any(Option::is_some),
+        is_window_open: view.config().windows_of(&key.namespace, *now).any(|(_, opening)| opening.contains(*now)),
         is_namespace_terminating: view.is_terminating(&key.namespace),
         is_dropped_from_release: release.as_ref().is_some_and(is_dropped_from),
         reverts: details.activity.reverts.as_ref(),
@@ -72,9 +77,11 @@ pub fn decide(context: Context<'_>, judgement: &mut Judgement) {
     // Do not report a hold for a field that has not been announced yet.
     let announced = PathMap::of(drift.announced().map(|field| &field.finding.path));
     decision.held.retain(|(path, _)| announced.has(path));
-    drift.hold = decision.hold().or(decision.retry_hold);
-    announce_decision(context, judgement, &decision);
+    let earlier_hold = std::mem::replace(&mut drift.hold, decision.hold().or(decision.retry_hold));
+    announce_decision(context, judgement, &decision, earlier_hold);
     judgement.wake_at(decision.due);
+    let windows = context.view.config().windows_of(&judgement.key.namespace, now);
+    judgement.wake_at(windows.map(|(_, opening)| opening.next_change(now)).min());
     if judgement.mode == Mode::Revert {
         announce_pause_end(context, judgement);
         if decision.is_due(now) {
@@ -89,7 +96,7 @@ fn findings<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Vec<Finding> {
     fields.into_iter().map(|field| field.finding.clone()).collect()
 }
 
-fn announce_decision(context: Context<'_>, judgement: &mut Judgement, decision: &Decision) {
+fn announce_decision(context: Context<'_>, judgement: &mut Judgement, decision: &Decision, earlier_hold: Option<Hold>) {
     let (drift, reverts) = (&judgement.details.drift, &judgement.details.activity.reverts);
     let (fact, findings) = match (drift.state(), decision.hold()) {
         _ if judgement.mode == Mode::DryRun && decision.is_due(judgement.now) => {
@@ -110,12 +117,13 @@ fn announce_decision(context: Context<'_>, judgement: &mut Judgement, decision: 
     };
     let entry = judgement.entry(context, fact, findings);
     let hash = decision_hash(&entry);
-    // Release 0.1.0 stored a hash of the message, and an upgrade must not announce every held drift again.
-    let is_announced = |last: &String| *last == hash || *last == sha256(&wording::message(&entry))[..12];
+    // Release 0.1.0 stored a shorter hash of its message, and an upgrade must not announce every held drift again.
+    let is_as_before = earlier_hold == drift.hold && !judgement.entries.iter().any(|it| it.fact == Fact::Detected);
+    let is_announced = |last: &String| *last == hash || (last.len() < HASH_LENGTH && is_as_before);
     if !drift.last_decision_hash.as_ref().is_some_and(is_announced) {
-        judgement.details.drift.last_decision_hash = Some(hash);
         judgement.entries.push(entry);
     }
+    judgement.details.drift.last_decision_hash = Some(hash);
 }
 
 /// It is stored, so it covers only what a user would call the decision, and no wording.
@@ -127,13 +135,13 @@ fn decision_hash(Entry { fact, findings, .. }: &Entry) -> String {
     };
     let decision =
         json!([wording::names(fact).event, fact.hold(), until, findings.iter().map(change).collect::<Vec<_>>()]);
-    sha256(&decision.to_string())[..12].to_owned()
+    sha256(&decision.to_string())[..HASH_LENGTH].to_owned()
 }
 
 /// Warns that a pause is about to end on an open drift, or sets the timer for that.
 fn announce_pause_end(context: Context<'_>, judgement: &mut Judgement) {
-    let on_namespace = context.view.namespaces().pause(&judgement.key.namespace, judgement.now);
-    let last_end = judgement.details.activity.pause.iter().chain(on_namespace).map(|pause| pause.end).max();
+    let around = context.view.pauses_around(&judgement.key, judgement.now);
+    let last_end = judgement.details.activity.pause.iter().chain(around.iter().flatten()).map(|pause| pause.end).max();
     let Some(until) = last_end.and_then(|end| end.time()) else { return };
     let (warn_at, findings) = (PAUSE_WARNING.before(until), findings(judgement.details.drift.announced()));
     judgement.wake_at(Some(warn_at));
@@ -155,7 +163,11 @@ pub fn request(context: Context<'_>, judgement: &Judgement, decision: &Decision)
     if (has_waited || !is_present)
         && let Some(namespace) = context.view.namespaces().get(&key.namespace)
     {
-        preconditions.push(Precondition::Namespace(Arc::clone(&key.namespace), namespace.label.clone()));
+        let max_pause = context.view.config().revert.max_pause;
+        preconditions.push(Precondition::Namespace(Arc::clone(&key.namespace), namespace.label.clone(), max_pause));
+        if context.view.watches().is_listed(Topic::Pauses, &key.namespace) {
+            preconditions.push(Precondition::NotListedAsPaused(key.clone(), max_pause));
+        }
     }
 
     let before_wipe = details.exceptions.wipe.as_ref().map_or(&Value::Null, |wipe| &wipe.spec_before);

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::context::Context;
+use crate::config::Window;
 use crate::drift::{Drift, Replica, Undeclared};
 use crate::kinds::{Key, Kind};
 use crate::model::{Mode, Source};
-use crate::revert::Reverts;
+use crate::revert::{Pause, Reverts};
 use crate::watch::{Health, WatchId};
 
 #[derive(Default)]
@@ -29,8 +30,10 @@ pub struct Gauges<'a> {
     pub drifts: Vec<(&'a Key, &'a Drift)>,
     pub undeclared: Vec<(&'a Key, &'a Undeclared)>,
     pub reverts: Vec<(&'a Key, &'a Reverts)>,
-    pub object_pauses: Vec<(&'a Key, Timestamp)>,
-    pub namespace_pauses: Vec<(&'a str, Timestamp)>,
+    /// Each paused object, with the pause that ends last.
+    pub object_pauses: BTreeMap<Key, Pause>,
+    pub namespace_pauses: Vec<(&'a str, Pause)>,
+    pub windows: &'a [Window],
 }
 
 pub fn gather(context: Context<'_>, now: Timestamp) -> Gauges<'_> {
@@ -46,6 +49,7 @@ pub fn gather(context: Context<'_>, now: Timestamp) -> Gauges<'_> {
         unreadable: [(Source::Helm, corrupt_releases), (Source::Baseline, context.records.count_unreadable())].into(),
         unsaved_records: context.records.count_pending(),
         waiting_reverts: context.reverts.len(),
+        windows: &view.config().window,
         ..Gauges::default()
     };
     add_objects(&mut gauges, context, now);
@@ -54,7 +58,13 @@ pub fn gather(context: Context<'_>, now: Timestamp) -> Gauges<'_> {
     let names: BTreeSet<_> = known.chain(gauges.objects.keys().map(|(name, ..)| *name)).collect();
     for name in names {
         gauges.modes.push((name, view.mode(name).0));
-        gauges.namespace_pauses.extend(view.namespaces().pause(name, now).map(|pause| (name, pause.end.exported())));
+        gauges.namespace_pauses.extend(view.namespaces().pause(name, view.config(), now).map(|pause| (name, pause)));
+    }
+    let listed = view.namespaces().lists().flat_map(|(_, list)| list.on_objects(view.config().revert.max_pause));
+    for (key, pause) in listed.filter(|(_, pause)| pause.is_in_force(now)) {
+        if gauges.object_pauses.get(&key).is_none_or(|annotated| annotated.end < pause.end) {
+            gauges.object_pauses.insert(key, pause);
+        }
     }
     gauges
 }
@@ -91,7 +101,7 @@ fn add_objects<'a>(gauges: &mut Gauges<'a>, context: Context<'a>, now: Timestamp
         gauges.reverts.extend(
             activity.reverts.iter().filter(|reverts| now < reverts.shown_until()).map(|reverts| (key, reverts)),
         );
-        gauges.object_pauses.extend(activity.pause.iter().map(|pause| (key, pause.end.exported())));
+        gauges.object_pauses.extend(activity.pause.iter().map(|pause| (key.clone(), pause.clone())));
     }
     for (group, count) in runs {
         *gauges.objects.entry(group).or_default() += count;

@@ -7,11 +7,13 @@ use crate::journal::{Fact, Subject, wording};
 use crate::kinds::{Key, Kind};
 use crate::model::{GroupKind, Object};
 use crate::records::{RecordKind, Stored};
+use crate::revert::PauseList;
 use crate::watch::{Topic, WatchId};
 
 pub enum Parsed<'a> {
     Object(Kind, Object),
     Namespace(Object),
+    Pauses(PauseList),
     Release(Secret),
     Record(RecordKind, Stored<'a>),
     Owner(&'a GroupKind, Value),
@@ -28,6 +30,7 @@ pub fn parse<'a>(id: &'a WatchId, json: &'a str) -> Result<Parsed<'a>, Box<Undec
     let item = match &id.topic {
         Topic::Objects(kind) => serde_json::from_str(json).map(|object| Parsed::Object(*kind, object)),
         Topic::Namespaces => serde_json::from_str(json).map(Parsed::Namespace),
+        Topic::Pauses => serde_json::from_str(json).map(Parsed::Pauses),
         Topic::Releases => serde_json::from_str(json).map(Parsed::Release),
         Topic::Records(kind) => serde_json::from_str(json).map(|stored| Parsed::Record(*kind, stored)),
         Topic::Related(kind) => serde_json::from_str(json).map(|object| Parsed::Owner(kind, object)),

@@ -140,9 +140,9 @@ impl ObjectState {
     }
 
     /// What the object's record of this kind should hold; `None` if there should be none.
-    pub fn record(&self, kind: RecordKind) -> Option<Record> {
+    pub fn record(&self, kind: RecordKind, key: &Key) -> Option<Record> {
         match kind {
-            RecordKind::Drift => DriftRecord::of(self.drift()?).map(Box::new).map(Record::Drift),
+            RecordKind::Drift => DriftRecord::of(key, self.drift()?).map(Box::new).map(Record::Drift),
             RecordKind::Baseline if self.conclusion.retention == Retention::Stored => {
                 self.baseline_record().map(Box::new).map(Record::Baseline)
             }

@@ -10,6 +10,9 @@ use super::decide;
 use super::gauges::{self, Gauges};
 use super::judge::judge;
 use super::judgement::Judgement;
+use super::objects::Retention;
+use super::unread::{self, UnreadSource};
+use crate::config::Config;
 use crate::drift::{Finding, Undeclared};
 use crate::intent::Baseline;
 use crate::kinds::Key;
@@ -42,6 +45,8 @@ pub struct Inspection<'a> {
     /// Its intent is a baseline that was learned just now, from the object alone.
     pub lacks_history: bool,
     pub undeclared: Option<&'a Undeclared>,
+    /// False if the selector or the mode `off` leaves it out, so that `status` says nothing.
+    pub is_audited: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -81,6 +86,7 @@ impl<'a> Query<'a> {
             problem: (!problems.is_empty()).then(|| problems.join("; ")),
             lacks_history: source == Some(Source::Baseline) && !has_record,
             undeclared: state.undeclared(),
+            is_audited: state.conclusion().retention != Retention::Frozen,
             key,
             source,
             status,
@@ -112,10 +118,26 @@ impl<'a> Query<'a> {
         self.context.unreadiness()
     }
 
+    /// The pause in force that the object's annotation asks for, or did.
+    pub fn annotated_pause(self, key: &Key) -> Option<&'a Pause> {
+        self.context.objects.get(key)?.details()?.activity.pause.as_ref()
+    }
+
     /// The pauses in force on an object and on its namespace.
-    pub fn pauses(self, key: &Key, now: Timestamp) -> impl Iterator<Item = &'a Pause> + use<'a> {
-        let own = self.context.objects.get(key).and_then(|state| state.details()?.activity.pause.as_ref());
-        own.into_iter().chain(self.context.view.namespaces().pause(&key.namespace, now))
+    pub fn pauses(self, key: &Key, now: Timestamp) -> impl Iterator<Item = Pause> {
+        self.annotated_pause(key)
+            .cloned()
+            .into_iter()
+            .chain(self.context.view.pauses_around(key, now).into_iter().flatten())
+    }
+
+    pub fn config(self) -> &'a Config {
+        self.context.view.config()
+    }
+
+    /// Whether anything is known of the object, if only a record.
+    pub fn knows(self, key: &Key) -> bool {
+        self.context.objects.get(key).is_some()
     }
 
     pub fn mode(self, namespace: &str) -> (Mode, &'static str) {
@@ -129,6 +151,18 @@ impl<'a> Query<'a> {
     /// All that a judgement of the object would find now; `None` if it cannot be judged.
     pub fn explain(self, key: &Key, now: Timestamp) -> Option<Judgement> {
         judge(self.context, key, self.context.objects.get(key)?, None, now).ok()
+    }
+
+    /// The source that may say more of the object than the one that it was judged by, and that could not be read.
+    pub fn unread_source(self, key: &Key, now: Timestamp) -> Option<UnreadSource> {
+        let state = self.context.objects.get(key)?;
+        // Judging an object again is slow, and needless where everything could be read.
+        let is_all_read =
+            self.config().watch.namespaces.is_empty() && self.unseen().all(|(_, it)| *it == Health::NotServed);
+        if is_all_read || state.conclusion().source.is_some_and(|source| source <= Source::Helm) {
+            return None;
+        }
+        unread::find(self.context, &self.explain(key, now)?)
     }
 
     /// What the guards say, and the write that would follow from it; `None` if nothing has drifted.

@@ -31,6 +31,8 @@ pub struct Readings {
     /// Moves with each of those; `None` if no owner was found.
     pub metadata_digest: Option<u32>,
     pub is_stale: bool,
+    /// The first object that a profile asked for and whose kind cannot be read.
+    pub unreadable: Option<Reference>,
     /// Some kind has yet to be listed.
     pub is_incomplete: bool,
     /// The watches of those kinds that have not even been asked for.
@@ -150,7 +152,10 @@ impl Catalog for Reader<'_> {
             Ok(found) => {
                 found.and_then(|owner| owner.body.as_ref()).map_or(Lookup::Absent, |body| Lookup::Found(body.get()))
             }
-            Err(reason) => Lookup::Unreadable(reason),
+            Err(reason) => {
+                self.readings.borrow_mut().unreadable.get_or_insert_with(|| reference.clone());
+                Lookup::Unreadable(reason)
+            }
         }
     }
 }

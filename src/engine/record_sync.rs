@@ -162,8 +162,10 @@ impl RecordSync {
             return false;
         }
         match self.get(kind, key) {
-            RecordState::Never | RecordState::Absent => state.record(kind).is_some(),
-            RecordState::Present { digest, .. } => state.record(kind).is_none_or(|record| record.digest() != *digest),
+            RecordState::Never | RecordState::Absent => state.record(kind, key).is_some(),
+            RecordState::Present { digest, .. } => {
+                state.record(kind, key).is_none_or(|record| record.digest() != *digest)
+            }
             RecordState::Uncertain { .. } => true,
             RecordState::Unreadable(_) => false,
         }
@@ -195,7 +197,7 @@ impl RecordSync {
         }
         self.unsaved[kind as usize].serve(key);
         self.last_written = Some(kind);
-        let record = state.record(kind);
+        let record = state.record(kind, key);
         let write = self.write(kind, key, record.as_ref()).ok()?;
         self.writing.insert((kind, key.clone()), record.as_ref().map(Record::digest));
         Some(write)
@@ -241,7 +243,7 @@ mod tests {
             assert!(!next_write(&mut sync, &key, &state).unwrap().exists);
             assert!(next_write(&mut sync, &key, &state).is_none());
             if is_watch_first {
-                assert!(!sync.on_read(KIND, &key, 5, Ok(state.record(KIND).unwrap().digest())));
+                assert!(!sync.on_read(KIND, &key, 5, Ok(state.record(KIND, &key).unwrap().digest())));
             }
             sync.on_result(KIND, &key, WriteResult::Written(5));
             assert!(next_write(&mut sync, &key, &state).is_none());
@@ -280,7 +282,7 @@ mod tests {
         sync.review(KIND, &key, &state, true);
         sync.on_read(KIND, &key, 5, Err("too new".to_owned()));
         assert!(sync.front(&|_, _| true).is_none() && next_write(&mut sync, &key, &state).is_none());
-        assert_eq!(sync.write(KIND, &key, state.record(KIND).as_ref()).unwrap_err(), "too new");
+        assert_eq!(sync.write(KIND, &key, state.record(KIND, &key).as_ref()).unwrap_err(), "too new");
         sync.on_deleted(KIND, &key);
         assert!(next_write(&mut sync, &key, &state).is_some());
     }

@@ -226,16 +226,21 @@ fn new_drift_id(Case { key, live, change, now, .. }: Case<'_>) -> DriftId {
 
 /// The object's pause, which may be over. An author that rewrites the object drops the annotation, and the pause must outlive that.
 fn pause(case: Case<'_>, comparison: &Comparison, earlier: Option<&Pause>) -> Option<Pause> {
+    let (view, limit) = (case.context.view, case.context.view.config().revert.max_pause);
     let is_lifted = || {
         let Some((change, _)) = case.change else { return false };
-        let classifier = comparison.classifier(case.context.view, case.live);
+        let classifier = comparison.classifier(view, case.live);
         // A removal names no writer, so on a controller's child it may always be the controller's.
-        Pause::read(&change.before.object).is_some()
+        Pause::read(&change.before.object, None).is_some()
             && comparison.owner_kind.is_none()
             && !change.writers.iter().any(|entry| classifier.is_author(entry))
     };
     let remembered = || earlier.filter(|pause| pause.end != PauseEnd::WhenCorrected && !is_lifted()).cloned();
-    Pause::read(&case.live.object).or_else(remembered)
+    let pause = Pause::read(&case.live.object, limit).or_else(|| Some(remembered()?.limited(Some(case.now), limit)))?;
+    // Every pause without an end looks alike, so an entry ends such a one only while the object is gone.
+    let is_resumed = view.namespaces().list(&case.key.namespace).is_some_and(|list| list.has_resumed(case.key, &pause))
+        && (pause.end != PauseEnd::WhenCorrected || !case.state.is_present());
+    (!is_resumed).then_some(pause)
 }
 
 /// Why a controller may be leaving this drift in place.

@@ -30,6 +30,7 @@ use crate::managers::Roles;
 use crate::model::duration::shift;
 use crate::model::{GroupKind, Mode, Object, Reference, Source, digest, is_name};
 use crate::records::RecordKind;
+use crate::revert::{Pause, PauseList};
 use crate::watch::{Topic, WatchId, WatchRequest};
 
 /// What an engine reads and judges.
@@ -100,7 +101,7 @@ impl ClusterView {
         let mut topics: Vec<_> = config.watch.kinds.iter().copied().map(Topic::Objects).collect();
         if scope.reads_cluster_intent {
             topics.splice(..0, RecordKind::ALL.map(Topic::Records));
-            topics.push(Topic::Namespaces);
+            topics.extend([Topic::Namespaces, Topic::Pauses]);
             topics.extend(config.intent.helm.then_some(Topic::Releases));
             topics.extend(profiles.iter().map(|profile| Topic::Related(Arc::new(profile.owner.kind()))));
         }
@@ -210,6 +211,13 @@ impl ClusterView {
         self.config.mode_of(namespace, self.namespaces.get(namespace).and_then(|known| known.label.as_deref()))
     }
 
+    /// The pauses in force that are not on the object itself: that of its entry in the list, and its namespace's.
+    pub fn pauses_around(&self, key: &Key, now: Timestamp) -> [Option<Pause>; 2] {
+        let list = self.namespaces.list(&key.namespace);
+        let listed = list.and_then(|list| list.on_object(key, self.config.revert.max_pause));
+        [listed.filter(|pause| pause.is_in_force(now)), self.namespaces.pause(&key.namespace, &self.config, now)]
+    }
+
     pub fn judging_mode(&self, namespace: &str) -> Mode {
         self.mode(namespace).0.max(self.scope.least_mode)
     }
@@ -257,8 +265,7 @@ impl ClusterView {
 
     /// Takes over the settings that can change while running.
     pub fn configure(&mut self, config: Config) {
-        let Config { mode, max_mode, namespaces, audit, revert, ignore, exposure, .. } = config;
-        self.config = Config { mode, max_mode, namespaces, audit, revert, ignore, exposure, ..self.config.clone() };
+        self.config = self.config.with_rules_of(config);
         (self.roles, self.ignore_rules) = (self.config.roles(), self.config.ignore_rules());
         self.watched = self.config.watched();
     }
@@ -320,6 +327,21 @@ impl ClusterView {
             Some(entries) => Changes { affected: vec![Affected::Namespace(name)], entries },
             None => Changes::default(),
         }
+    }
+
+    pub fn on_pause_list(
+        &mut self,
+        id: &WatchId,
+        list: PauseList,
+        arrival: Arrival,
+        replica: Replica,
+        now: Timestamp,
+    ) -> Changes {
+        let name = self.namespaces.shared_name(&list.metadata.namespace);
+        self.watches.note_listed(id, digest(&name));
+        self.namespaces.set_list(&name, (arrival != Arrival::Deleted).then_some(list));
+        let entries = self.namespaces.review(&name, &self.config, replica, now).unwrap_or_default();
+        Changes { affected: vec![Affected::Namespace(name)], entries }
     }
 
     pub fn on_release(&mut self, id: &WatchId, secret: &Secret, arrival: Arrival, now: Timestamp) -> Changes {
@@ -385,6 +407,14 @@ impl ClusterView {
                 let gone = self.namespaces.names().filter(|name| id.covers(name) && !survivors.contains(&digest(name)));
                 for name in gone.cloned().collect::<Vec<_>>() {
                     self.namespaces.remove(&name);
+                    affected.push(Affected::Namespace(name));
+                }
+            }
+            Topic::Pauses => {
+                let names = self.namespaces.lists().map(|(name, _)| name);
+                let gone = names.filter(|name| id.covers(name) && !survivors.contains(&digest(name)));
+                for name in gone.cloned().collect::<Vec<_>>() {
+                    self.namespaces.set_list(&name, None);
                     affected.push(Affected::Namespace(name));
                 }
             }

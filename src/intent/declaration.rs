@@ -47,8 +47,8 @@ pub fn is_bookkeeping(annotation: &str) -> bool {
 }
 
 impl Declaration {
-    /// The manifests of audited kinds in a parsed document, looking inside lists.
-    pub fn candidates(mut value: Value) -> Vec<(Kind, Value)> {
+    /// The manifests in a parsed document, looking inside lists. Those of audited kinds come with their kind.
+    pub fn candidates(mut value: Value) -> Vec<(Option<Kind>, Value)> {
         let text = |name: &str| value[name].as_str().unwrap_or_default().to_owned();
         let (api_version, kind) = (text("apiVersion"), text("kind"));
         if let (Some(item_kind), Some(Value::Array(items))) = (kind.strip_suffix("List"), value.get_mut("items")) {
@@ -59,7 +59,9 @@ impl Declaration {
             }
             return items.drain(..).flat_map(Self::candidates).collect();
         }
-        Kind::of(&api_version, &kind).map(|kind| (kind, value)).into_iter().collect()
+        let audited = Kind::of(&api_version, &kind);
+        let is_object = !api_version.is_empty() && !kind.is_empty() && value["metadata"].is_object();
+        if audited.is_some() || is_object { vec![(audited, value)] } else { Vec::new() }
     }
 
     /// Reads a manifest that names its object; `namespace` fills in for a missing one.

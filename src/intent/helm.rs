@@ -166,6 +166,7 @@ fn objects(manifest: &str, namespace: &str) -> Result<Vec<(Key, Packed<Value>)>,
     for source in decode::split(manifest).into_iter().filter(|document| may_be_ours(document.text)) {
         let invalid = |line| format!("its manifest is invalid near line {line}");
         for (kind, value) in Declaration::candidates(source.value().map_err(|error| invalid(error.line))?) {
+            let Some(kind) = kind else { continue };
             let Declaration { key, mut document } = Declaration::read(kind, value, namespace, Strictness::Applied)
                 .map_err(|violation| invalid(source.line_of(&violation.near)))?;
             // Helm overwrites this label on the way to the cluster.

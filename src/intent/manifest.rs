@@ -11,6 +11,7 @@ use super::declaration::check_type;
 use super::{Answer, Declaration, Intent, Problem, Strictness};
 use crate::decode::{Document, SyntaxError, has_template_syntax};
 use crate::kinds::{Key, Kind, Violation};
+use crate::model::text::{printable, shorten};
 use crate::model::{Packed, Source};
 
 /// One object as a file declares it.
@@ -64,6 +65,8 @@ pub enum Item {
         line: usize,
         reason: String,
     },
+    /// An object of this kind, which is not audited. The name is safe to print.
+    OtherKind(String),
 }
 
 /// Reads one document of `file`. `namespace` fills in where the document names none.
@@ -80,8 +83,9 @@ pub fn read(file: &Arc<str>, document: &Document<'_>, namespace: &str) -> Result
     let value = document.value().map_err(explain)?;
     check_type(&value).map_err(locate)?;
     let candidates = Declaration::candidates(value);
-    let line = if candidates.is_empty() { document.line } else { document.line_of("kind") };
-    let item = |(kind, manifest): (Kind, Value)| {
+    let line = if candidates.iter().any(|(kind, _)| kind.is_some()) { document.line_of("kind") } else { document.line };
+    let item = |(kind, manifest): (Option<Kind>, Value)| {
+        let Some(kind) = kind else { return Ok(Item::OtherKind(name_of_kind(&manifest))) };
         if has_directive(&manifest) {
             return Ok(Item::Patch { line, reason: format!("this {kind} has a $patch directive") });
         }
@@ -96,6 +100,14 @@ pub fn read(file: &Arc<str>, document: &Document<'_>, namespace: &str) -> Result
         })
     };
     candidates.into_iter().map(item).collect()
+}
+
+/// A namesake of an audited kind, such as Knative's Service, is told apart by its group.
+fn name_of_kind(manifest: &Value) -> String {
+    let [version, kind] = ["apiVersion", "kind"].map(|name| manifest[name].as_str().unwrap_or_default());
+    let group = version.split_once('/').map(|(group, _)| group).filter(|_| kind.parse::<Kind>().is_ok());
+    let name = group.map_or_else(|| kind.to_owned(), |group| format!("{kind}.{group}"));
+    printable(&shorten(&name, 80)).into_owned()
 }
 
 /// Whether a strategic merge directive, such as `$patch: delete`, stands anywhere in `value`.
@@ -147,8 +159,11 @@ mod tests {
             let error = read_all(&format!("{}spec: {{}}", HEAD.replace(from, to))).unwrap_err();
             assert_eq!(error.line, line, "{to}: {error}");
         }
-        for (from, to) in [("Service", "Secret"), ("v1", "serving.knative.dev/v1")] {
-            assert!(read_all(&format!("{}spec: {{}}", HEAD.replace(from, to))).unwrap().is_empty(), "{to}");
+        for (from, to, name) in
+            [("Service", "Secret", "Secret"), ("v1", "serving.knative.dev/v1", "Service.serving.knative.dev")]
+        {
+            let items = read_all(&format!("{}spec: {{}}", HEAD.replace(from, to))).unwrap();
+            assert!(matches!(&items[..], [Item::OtherKind(kind)] if kind == name), "{items:?}");
         }
     }
 

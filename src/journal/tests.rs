@@ -3,8 +3,8 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::*;
-use crate::drift::{DriftId, FieldChange, Finding, Replica};
-use crate::fixtures::{SERVICE, at, documented, finding, path};
+use crate::drift::{Cause, Doubt, DriftId, Evidence, Expected, FieldChange, Finding, Replica};
+use crate::fixtures::{SERVICE, at, documented, finding, missing_object, path};
 use crate::kinds::Key;
 use crate::model::duration::Duration;
 use crate::model::{ExposureCause, Hold, Mode, Resolution, Source};
@@ -27,15 +27,21 @@ fn facts() -> Vec<(Fact, &'static str)> {
             Fact::Gap { heal_deadline: Duration::seconds(60), hint: Some(text("look")) },
             "the controller of its Redis has not healed this within 1m: CHANGE. Hint: look",
         ),
-        (Fact::Resolved { resolution: Resolution::Healed, seconds: 0.04 }, "healed after 40 ms: CHANGE"),
-        (Fact::Reverted { is_partial: true }, "reverted CHANGE; other drift remains. PAUSE"),
+        (
+            Fact::Resolved { resolution: Resolution::Healed, seconds: 0.04 },
+            "healed after 40 ms: spec.type had been changed from a to b (by kubectl-edit)",
+        ),
+        (
+            Fact::Reverted { is_partial: true },
+            "reverted: spec.type restored to a (kubectl-edit had changed it to b); other drift remains. PAUSE",
+        ),
         (Fact::DryRun, "would revert: CHANGE"),
-        (Fact::RevertFailed { reason: text("denied"), is_repeat: false }, "could not revert CHANGE: denied"),
-        (Fact::Blocked, "cannot revert CHANGE: it is fixed. Recreate the object to restore it"),
-        (Fact::Held { hold: Hold::ReleasePending }, "not reverting CHANGE: its Helm release is being changed"),
+        (Fact::RevertFailed { reason: text("denied"), is_repeat: false }, "could not revert: CHANGE: denied"),
+        (Fact::Blocked, "cannot revert: CHANGE: it is fixed. Recreate the object to restore it"),
+        (Fact::Held { hold: Hold::ReleasePending }, "not reverting: CHANGE: its Helm release is being changed"),
         (
             Fact::Suspended(Suspension { reverts: 8, opponent: text("k9s"), until: at(0) }),
-            "not reverting CHANGE: the change keeps coming back; stop the other writer, or add an ignore rule \
+            "not reverting: CHANGE: the change keeps coming back; stop the other writer, or add an ignore rule \
              (after 8 reverts against k9s, suspended until 2027-01-15T08:00:00Z)",
         ),
         (
@@ -48,7 +54,7 @@ fn facts() -> Vec<(Fact, &'static str)> {
              Declare it, delete it, or run: driftwarden accept svc/redis -n db",
         ),
         (Fact::Changed { changes: changes() }, "changed while nothing declares it: CHANGE"),
-        (Fact::Deleted { source: None }, "deleted; nothing declared it"),
+        (Fact::Deleted { source: None }, "the object was deleted, and nothing had declared it"),
         (
             Fact::Paused(Pause { end: PauseEnd::At(at(0)), reason: text("sale") }),
             "reverts are paused until 2027-01-15T08:00:00Z: sale",
@@ -66,7 +72,8 @@ fn facts() -> Vec<(Fact, &'static str)> {
         ),
         (
             Fact::InvalidPause,
-            "reverts are paused until driftwarden.io/pause-until holds a time like 2027-01-31T18:00:00Z",
+            "reverts are paused until driftwarden.io/pause-until, or the entry in the ConfigMap driftwarden-pauses, \
+             holds a time like 2027-01-31T18:00:00Z",
         ),
         (Fact::TooLarge { excess: text("it is huge") }, "it is too large to be judged: it is huge"),
         (Fact::Unreadable { reason: text("it is corrupt") }, "it is corrupt"),
@@ -83,9 +90,54 @@ fn every_fact_has_its_sentence() {
 
     for (fact, message) in facts() {
         let message = message
-            .replace("CHANGE", "spec.type: a -> b (by kubectl-edit)")
+            .replace("CHANGE", "spec.type changed from a to b (by kubectl-edit)")
             .replace("PAUSE", "To keep a change for a while: driftwarden pause svc/redis -n db --for 2h --reason TEXT");
         assert_eq!(wording::message(&entry(fact)), message);
+    }
+}
+
+#[test]
+fn a_deletion_and_unapplied_intent_read_as_what_they_are() {
+    let unapplied = |finding| Finding { cause: Cause::Unapplied, ..finding };
+    let healed = Fact::Resolved { resolution: Resolution::Healed, seconds: 0.04 };
+    for (fact, finding, message) in [
+        (Fact::Detected, missing_object(), "drifted: the object was deleted"),
+        (Fact::Reverted { is_partial: false }, missing_object(), "reverted: the deleted object was recreated"),
+        (healed, missing_object(), "healed after 40 ms: the object had been deleted"),
+        (Fact::Detected, unapplied(missing_object()), "the intent has not been applied: the object does not exist"),
+        (
+            Fact::Detected,
+            unapplied(finding("spec.type")),
+            "the intent has not been applied: spec.type is b and should be a",
+        ),
+    ] {
+        let mut entry = Entry { findings: vec![finding], ..entry(fact) };
+        entry.subject.mode = Some(Mode::Audit);
+        assert_eq!(wording::message(&entry), message);
+    }
+}
+
+#[test]
+fn advice_names_only_the_commands_that_would_succeed() {
+    let key = Key::new(SERVICE, "db", "redis");
+    let edit = |source| Finding { source, ..finding("spec.type") };
+    let unproven = |finding| Finding { evidence: Evidence::None(Doubt::IntentChanged), ..finding };
+    for (hold, finding, commands) in [
+        (Hold::TooOld, edit(Source::Baseline), &["revert svc/redis -n db", "accept svc/redis -n db"][..]),
+        (Hold::TooOld, edit(Source::Helm), &["revert svc/redis -n db"]),
+        (Hold::Deploy, edit(Source::Manifest), &["revert svc/redis -n db -f MANIFESTS"]),
+        (Hold::NeverMatched, unproven(edit(Source::Helm)), &["revert svc/redis -n db --force"]),
+        (Hold::NeverMatched, unproven(missing_object()), &[]),
+        (
+            Hold::UnknownExpected,
+            Finding { expected: Expected::Unknown, ..edit(Source::Baseline) },
+            &["accept svc/redis -n db"],
+        ),
+        (Hold::Paused, missing_object(), &["resume svc/redis -n db", "resume ns/db"]),
+    ] {
+        let advice = advice(hold, Some(&key), &[&finding]);
+        let advised: Vec<_> = advice.split('`').filter_map(|part| part.strip_prefix("driftwarden ")).collect();
+        assert_eq!(advised, commands, "{hold}");
     }
 }
 

@@ -1,12 +1,16 @@
 //! Every name and sentence that reports drift, for the log, Events, records and commands alike.
 
+use jiff::Timestamp;
+
+use super::advice::advice;
 use super::entry::{Entry, Fact, Suspension};
-use crate::drift::{Cause, Doubt, Evidence, Expected, FieldChange, Finding};
+use crate::config::{Opening, Window};
+use crate::drift::{Cause, Doubt, Evidence, FieldChange, Finding};
 use crate::kinds::Key;
 use crate::model::duration::elapsed;
 use crate::model::text::{printable, shorten, show};
 use crate::model::{ExposureCause, Hold, MODE_LABEL, Mode, PAUSE_UNTIL, Path};
-use crate::revert::{Pause, PauseEnd};
+use crate::revert::{Pause, PauseEnd, PauseList};
 
 /// The reason of the Event by which `check` finds a deletion.
 pub const DELETED: &str = "Deleted";
@@ -54,9 +58,10 @@ pub fn names(fact: &Fact) -> EventNames {
 /// The log line's message and the Event's note. It is safe to print.
 pub fn message(entry: &Entry) -> String {
     let changes = match entry.fact.changes() {
-        [] => changes(entry.findings.iter().map(FieldChange::of)),
-        own => changes(own.iter().cloned()),
+        [] => first_few(entry.findings.iter().map(finding_with_actor)),
+        own => first_few(own.iter().map(|one| format!("{} (by {})", change(one), one.actor_name()))),
     };
+    let advice = |hold| advice(hold, key(entry).as_ref(), &entry.findings.iter().collect::<Vec<_>>());
     match &entry.fact {
         Fact::Detected if entry.findings.iter().all(|finding| finding.cause == Cause::Unapplied) => {
             format!("the intent has not been applied: {changes}")
@@ -67,23 +72,25 @@ pub fn message(entry: &Entry) -> String {
             let hint = hint.as_ref().map(|hint| format!(". Hint: {hint}")).unwrap_or_default();
             format!("the controller of its {owner} has not healed this within {heal_deadline}: {changes}{hint}")
         }
-        Fact::Resolved { resolution, seconds } => format!("{resolution} after {}: {changes}", elapsed(*seconds)),
+        Fact::Resolved { resolution, seconds } => {
+            format!("{resolution} after {}: {}", elapsed(*seconds), first_few(entry.findings.iter().map(ended)))
+        }
         Fact::Reverted { is_partial } => {
             let rest = if *is_partial { "; other drift remains" } else { "" };
-            format!("reverted {changes}{rest}{}", how_to_pause(entry))
+            format!("reverted: {}{rest}{}", first_few(entry.findings.iter().map(restored)), how_to_pause(entry))
         }
         Fact::DryRun => format!("would revert: {changes}"),
         Fact::RevertFailed { reason, .. } if entry.findings.is_empty() => {
             format!("could not hand back field ownership: {reason}")
         }
-        Fact::RevertFailed { reason, .. } => format!("could not revert {changes}: {reason}"),
+        Fact::RevertFailed { reason, .. } => format!("could not revert: {changes}: {reason}"),
         Fact::Blocked => {
             let reason = entry.findings.iter().find_map(|finding| finding.immutable.as_deref()).unwrap_or_default();
-            format!("cannot revert {changes}: {reason}. Recreate the object to restore it")
+            format!("cannot revert: {changes}: {reason}. Recreate the object to restore it")
         }
-        Fact::Held { hold } => format!("not reverting {changes}: {}", advice(*hold)),
+        Fact::Held { hold } => format!("not reverting: {changes}: {}", advice(*hold)),
         Fact::Suspended(Suspension { reverts, opponent, until }) => format!(
-            "not reverting {changes}: {} (after {reverts} reverts against {opponent}, suspended until {until:.0})",
+            "not reverting: {changes}: {} (after {reverts} reverts against {opponent}, suspended until {until:.0})",
             advice(Hold::Suspended)
         ),
         Fact::Exposed { cause, .. } => {
@@ -101,10 +108,8 @@ pub fn message(entry: &Entry) -> String {
             undeclared(creator, ways_in.iter()) + &advice.unwrap_or_default()
         }
         Fact::Changed { .. } => format!("changed while nothing declares it: {changes}"),
-        Fact::Deleted { source: Some(source) } => {
-            format!("deleted; its intent came from the source {source}, and nothing says that it must exist")
-        }
-        Fact::Deleted { source: None } => "deleted; nothing declared it".to_owned(),
+        Fact::Deleted { source: Some(_) } => "the object was deleted, and nothing says that it must exist".to_owned(),
+        Fact::Deleted { source: None } => "the object was deleted, and nothing had declared it".to_owned(),
         Fact::Paused(current) => pause(current),
         Fact::PauseExpiring { until } => {
             format!("the pause ends at {until:.0} with drift open: {changes}{}", how_to_pause(entry))
@@ -122,19 +127,62 @@ pub fn message(entry: &Entry) -> String {
     }
 }
 
-/// `spec.type: ClusterIP -> LoadBalancer`
+/// `spec.type changed from ClusterIP to LoadBalancer`
 fn change(FieldChange { path, old, new, .. }: &FieldChange) -> String {
-    if *old == Expected::Exists {
-        return "the object is missing".to_owned();
-    }
-    format!("{path}: {old} -> {}", show(new.as_ref()))
+    format!("{path} changed from {old} to {}", show(new.as_ref()))
 }
 
-/// `spec.type: ClusterIP -> LoadBalancer (by kubectl-edit)`, for the first few.
-fn changes(all: impl ExactSizeIterator<Item = FieldChange>) -> String {
+/// Intent that has not been applied is no change of the object, and does not read as one.
+fn finding_in_words(finding: &Finding) -> String {
+    let Finding { path, expected, actual, .. } = finding;
+    match (finding.cause, finding.is_missing_object()) {
+        (Cause::Edited, true) => "the object was deleted".to_owned(),
+        (Cause::Unapplied, true) => "the object does not exist".to_owned(),
+        (Cause::Edited, false) => change(&FieldChange::of(finding)),
+        (Cause::Unapplied, false) => format!("{path} is {} and should be {expected}", show(actual.as_ref())),
+    }
+}
+
+/// In the past perfect, or it would read as what has ended the drift.
+fn ended(finding: &Finding) -> String {
+    let (path, expected, actual) = (&finding.path, &finding.expected, show(finding.actual.as_ref()));
+    let sentence = match (finding.cause, finding.is_missing_object()) {
+        (Cause::Edited, true) => "the object had been deleted".to_owned(),
+        (Cause::Unapplied, true) => "the object had not existed".to_owned(),
+        (Cause::Edited, false) => format!("{path} had been changed from {expected} to {actual}"),
+        (Cause::Unapplied, false) => format!("{path} had been {actual} where the intent was {expected}"),
+    };
+    with_actor(sentence, finding)
+}
+
+pub fn finding_with_actor(finding: &Finding) -> String {
+    with_actor(finding_in_words(finding), finding)
+}
+
+fn with_actor(sentence: String, finding: &Finding) -> String {
+    let names_nobody = finding.cause == Cause::Unapplied || finding.write.writer.is_none();
+    if names_nobody { sentence } else { format!("{sentence} (by {})", finding.actor_name()) }
+}
+
+/// `spec.type restored to ClusterIP (kubectl-edit had changed it to LoadBalancer)`
+fn restored(finding: &Finding) -> String {
+    if finding.is_missing_object() {
+        return "the deleted object was recreated".to_owned();
+    }
+    let cause =
+        if finding.write.writer.is_some() { format!("{} had", finding.actor_name()) } else { "someone had".to_owned() };
+    format!(
+        "{} restored to {} ({cause} changed it to {})",
+        finding.path,
+        finding.expected,
+        show(finding.actual.as_ref())
+    )
+}
+
+fn first_few(all: impl ExactSizeIterator<Item = String>) -> String {
     const SHOWN: usize = 3;
     let more = all.len().saturating_sub(SHOWN);
-    let mut parts: Vec<_> = all.take(SHOWN).map(|one| format!("{} (by {})", change(&one), one.actor_name())).collect();
+    let mut parts: Vec<_> = all.take(SHOWN).collect();
     if more > 0 {
         parts.push(format!("and {more} more"));
     }
@@ -143,7 +191,7 @@ fn changes(all: impl ExactSizeIterator<Item = FieldChange>) -> String {
 
 /// A drift in one short line, for `kubectl get drifts`.
 pub fn summary(first: &Finding, more: usize) -> String {
-    let first = shorten(&change(&FieldChange::of(first)), 80).into_owned();
+    let first = shorten(&finding_in_words(first), 80).into_owned();
     if more == 0 { first } else { format!("{first} (and {more} more)") }
 }
 
@@ -155,9 +203,13 @@ pub fn undeclared<'a>(creator: &str, ways_in: impl Iterator<Item = &'a FieldChan
     format!("made by {}, and nothing declares it{reach}", printable(creator))
 }
 
+fn key(Entry { subject, .. }: &Entry) -> Option<Key> {
+    Some(Key::new(subject.kind?, &*subject.namespace, &subject.name))
+}
+
 /// The entry's object as a command takes it.
-fn argument(Entry { subject, .. }: &Entry) -> Option<String> {
-    Some(Key::new(subject.kind?, &*subject.namespace, &subject.name).argument())
+fn argument(entry: &Entry) -> Option<String> {
+    key(entry).as_ref().map(Key::argument)
 }
 
 fn how_to_pause(entry: &Entry) -> String {
@@ -167,14 +219,26 @@ fn how_to_pause(entry: &Entry) -> String {
 
 pub fn pause(Pause { end, reason }: &Pause) -> String {
     match end {
-        PauseEnd::WhenCorrected => invalid_pause(),
+        PauseEnd::WhenCorrected if reason.is_empty() => invalid_pause(),
+        PauseEnd::WhenCorrected => format!("{}: {reason}", invalid_pause()),
         PauseEnd::At(until) if reason.is_empty() => format!("reverts are paused until {until}"),
         PauseEnd::At(until) => format!("reverts are paused until {until}: {reason}"),
     }
 }
 
+pub fn window(window: &Window, opening: Opening, now: Timestamp) -> String {
+    if opening.contains(now) {
+        format!("{}: open until {}", window.title(), opening.end)
+    } else {
+        format!("{}: next open from {} until {}", window.title(), opening.start, opening.end)
+    }
+}
+
 fn invalid_pause() -> String {
-    format!("reverts are paused until {PAUSE_UNTIL} holds a time like 2027-01-31T18:00:00Z")
+    format!(
+        "reverts are paused until {PAUSE_UNTIL}, or the entry in the ConfigMap {}, holds a time like 2027-01-31T18:00:00Z",
+        PauseList::NAME
+    )
 }
 
 pub fn accepted(fields: &[Path], author: Option<&str>) -> String {
@@ -254,36 +318,5 @@ pub const fn evidence(evidence: Evidence) -> &'static str {
         Evidence::None(Doubt::DeletionNotSeen) => "none; the object was not seen while this intent wanted it",
         Evidence::None(Doubt::NamespaceDeleted) => "none; the object went with its namespace",
         Evidence::None(Doubt::Recorded) => "none, according to the Drift record",
-    }
-}
-
-/// The reason for a hold in a sentence, with what to do about it.
-pub const fn advice(hold: Hold) -> &'static str {
-    match hold {
-        Hold::WatchStale => "a watch is stale, so the cluster may have moved on",
-        Hold::NamespaceUnreadable => "its namespace's mode label and pause cannot be read; grant get and watch on it",
-        Hold::ConfigChanging => "the configuration file has just lost something, and may be half written",
-        Hold::IntentUnreadable => "the intent cannot be read; repair its source",
-        Hold::Paused => "reverts are paused; `driftwarden resume` ends that",
-        Hold::GoingAway => "its owner, release or namespace is being deleted",
-        Hold::ReleasePending => "its Helm release is being changed",
-        Hold::ReleaseFailed => "the last upgrade of its Helm release failed; upgrade or roll back",
-        Hold::CrossNamespace => "its Helm release is in another namespace, whose tenants could forge it",
-        Hold::GitOpsTracked => "a GitOps tool tracks it and may have pruned it",
-        Hold::OwnerRejected => "the operator has rejected its owner; see the owner's status",
-        Hold::ReportOnly => "an ignore rule says to report it only",
-        Hold::Deploy => "the change was a deploy; update the intent, or run `driftwarden revert`",
-        Hold::UnknownExpected => "the earlier value is unknown; restore it by hand, or run `driftwarden accept`",
-        Hold::NotAnEditor => {
-            "only a baseline says so and no known editor made the change; run `driftwarden revert` or `accept`"
-        }
-        Hold::OwnerChanged => "its owner has changed too and may want this; run `driftwarden accept` or `revert`",
-        Hold::NeverMatched => {
-            "nothing shows that the object ever matched this intent; deploy it, or run `driftwarden revert --force`"
-        }
-        Hold::UnknownAge => "the change is of unknown age and may be an old hotfix; run `driftwarden revert`",
-        Hold::TooOld => "the change is older than max_age and may be a hotfix; run `driftwarden revert`",
-        Hold::Suspended => "the change keeps coming back; stop the other writer, or add an ignore rule",
-        Hold::Failed => "the last attempt failed and will be retried",
     }
 }

@@ -1,5 +1,6 @@
 //! Reads one manifest file.
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 
 use super::foreign::{is_foreign, may_declare_our_kinds};
@@ -14,6 +15,23 @@ pub const MAX_BYTES: u64 = 64 << 20;
 pub struct Content {
     pub objects: Vec<(Key, Manifest)>,
     pub skipped: Vec<String>,
+    pub left_out: LeftOut,
+}
+
+/// How many documents describe an object and give no intent.
+#[derive(Clone, Default)]
+pub struct LeftOut {
+    pub other_kinds: BTreeMap<String, usize>,
+    pub patches: usize,
+}
+
+impl LeftOut {
+    pub fn add(&mut self, other: &Self) {
+        self.patches += other.patches;
+        for (kind, count) in &other.other_kinds {
+            *self.other_kinds.entry(kind.clone()).or_default() += count;
+        }
+    }
 }
 
 /// Any error fails the whole file, since what follows a mistake may be only a fragment.
@@ -51,6 +69,7 @@ pub fn read(found: &FoundFile, namespace: &str) -> Result<Content, String> {
         for item in items {
             match item {
                 Item::Whole(key, manifest) => content.objects.push((key, manifest)),
+                Item::OtherKind(kind) => *content.left_out.other_kinds.entry(kind).or_default() += 1,
                 Item::Patch { line, reason } => {
                     let message = format!("{name}:{line}: {reason}, so it is a patch and not a whole object");
                     if found.is_named {
@@ -59,6 +78,7 @@ pub fn read(found: &FoundFile, namespace: &str) -> Result<Content, String> {
                         ));
                     }
                     content.skipped.push(format!("skipped {message}"));
+                    content.left_out.patches += 1;
                 }
             }
         }

@@ -92,6 +92,7 @@ words! {
         ConfigChanging = "config-changing",
         IntentUnreadable = "intent-unreadable",
         Paused = "paused",
+        Window = "window",
         GoingAway = "going-away",
         ReleasePending = "release-pending",
         ReleaseFailed = "release-failed",

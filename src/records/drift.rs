@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::{exposure, v1};
 use crate::drift::{Cause, Doubt, Drift, DriftId, Evidence, Expected, Field, Finding, OwnerState, Write};
-use crate::journal::wording;
+use crate::journal::{advice, wording};
+use crate::kinds::Key;
 use crate::managers::{Operation, Writer};
 use crate::model::{Hold, Path, Source, digest};
 
@@ -38,8 +39,9 @@ pub struct DriftRecord(pub(super) v1::DriftSpec);
 
 impl DriftRecord {
     /// `None` until some part of the drift has been announced.
-    pub fn of(drift: &Drift) -> Option<Self> {
-        let first = &drift.announced().next()?.finding;
+    pub fn of(key: &Key, drift: &Drift) -> Option<Self> {
+        let findings: Vec<_> = drift.announced().map(|field| &field.finding).collect();
+        let first = *findings.first()?;
         Some(Self(v1::DriftSpec {
             id: drift.id.as_ref().map(|id| id.0.clone()).unwrap_or_default(),
             owner_kind: drift.owner_kind.clone(),
@@ -56,8 +58,8 @@ impl DriftRecord {
             source: first.source.word().to_owned(),
             since: drift.since()?,
             actor: first.actor_name(),
-            summary: wording::summary(first, drift.announced().count() - 1),
-            hold_message: drift.hold.map(|hold| wording::advice(hold).to_owned()),
+            summary: wording::summary(first, findings.len() - 1),
+            hold_message: drift.hold.map(|hold| advice(hold, Some(key), &findings)),
         }))
     }
 

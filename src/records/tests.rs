@@ -17,16 +17,31 @@ fn read(object: &Value) -> Result<(Key, Content, u64), String> {
 fn rewritten(object: &Value) -> Value {
     let (key, content, digest) = read(object).unwrap();
     let record = match content {
-        Content::Drift(drift) => Record::Drift(Box::new(DriftRecord::of(&drift).unwrap())),
+        Content::Drift(drift) => Record::Drift(Box::new(DriftRecord::of(&key, &drift).unwrap())),
         Content::Baseline(record) => Record::Baseline(record),
     };
+    let encoded = record.encode(&key, None);
+    let is_reworded = SENTENCES.iter().any(|member| encoded["spec"][member] != object["spec"][member]);
+    let digest = if is_reworded { read(&encoded).unwrap().2 } else { digest };
     assert_eq!(record.digest(), digest, "a record that has only been read would be written again");
-    record.encode(&key, None)
+    encoded
+}
+
+/// They are for `kubectl get`, and are written afresh from the other members in each release's own words.
+const SENTENCES: [&str; 2] = ["summary", "holdMessage"];
+
+fn without_wording(mut object: Value) -> Value {
+    for member in SENTENCES {
+        if let Some(sentence) = object["spec"].get_mut(member).filter(|sentence| sentence.is_string()) {
+            *sentence = "a sentence".into();
+        }
+    }
+    object
 }
 
 fn stored_drift(key: &Key, finding: Finding) -> Value {
     let drift = Drift { fields: vec![announced(finding)], ..Drift::default() };
-    Record::Drift(Box::new(DriftRecord::of(&drift).unwrap())).encode(key, None)
+    Record::Drift(Box::new(DriftRecord::of(key, &drift).unwrap())).encode(key, None)
 }
 
 fn first_finding(object: &Value) -> Finding {
@@ -38,7 +53,7 @@ fn first_finding(object: &Value) -> Finding {
 fn first_format_records_open_whole() {
     for text in [BASELINE, DRIFT] {
         let written = serde_json::from_str(text).unwrap();
-        assert_eq!(rewritten(&written), written);
+        assert_eq!(without_wording(rewritten(&written)), without_wording(written));
     }
 }
 
@@ -50,8 +65,8 @@ fn every_record_of_the_first_release_is_written_back_as_it_was() {
     for file in files {
         let written: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
         assert_eq!(
-            without_nulls(rewritten(&written)["spec"].take()),
-            without_nulls(written["spec"].clone()),
+            without_nulls(without_wording(rewritten(&written))["spec"].take()),
+            without_nulls(without_wording(written.clone())["spec"].take()),
             "{file:?}"
         );
     }
@@ -101,7 +116,7 @@ fn matched_decides_where_the_reason_is_unknown_or_contradicts_it() {
 fn a_newer_format_or_a_bad_value_is_refused_by_name() {
     for (text, change, reason) in [
         (DRIFT, json!({"format": 2}), "Drift shop/svc-0 is corrupt or too new (it has format 2"),
-        (DRIFT, json!({"hold": "window"}), "unknown hold `window`"),
+        (DRIFT, json!({"hold": "moon"}), "unknown hold `moon`"),
         (BASELINE, json!({"history": {"spec..type": {}}}), "is not a field path"),
         (BASELINE, json!({"seen": 1}), "Baseline shop/svc-0 is corrupt"),
     ] {

@@ -40,6 +40,7 @@ pub struct Guards<'a> {
     /// A manifest that has never been read may declare the object.
     pub may_be_declared_unread: bool,
     pub is_paused: bool,
+    pub is_window_open: bool,
     pub is_namespace_terminating: bool,
     /// The object names a Helm release, and no revision of that release declares it.
     pub is_dropped_from_release: bool,
@@ -59,6 +60,7 @@ impl Guards<'_> {
             (Hold::ConfigChanging, self.is_config_settling),
             (Hold::IntentUnreadable, !self.resolved.problems.is_empty() || self.may_be_declared_unread),
             (Hold::Paused, self.is_paused),
+            (Hold::Window, self.is_window_open && self.initiative == Initiative::Automatic),
             (Hold::GoingAway, self.is_going_away()),
             (Hold::GitOpsTracked, self.is_missing && managers::is_gitops_tracked(self.object)),
             (Hold::OwnerRejected, self.is_missing && self.resolved.is_owner_rejected),

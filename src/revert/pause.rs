@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::model::duration::Duration;
 use crate::model::text::{printable, shorten};
 use crate::model::{Object, PAUSE_REASON, PAUSE_UNTIL};
 
@@ -42,11 +43,26 @@ pub struct Pause {
 }
 
 impl Pause {
-    /// What the annotations say, which may lie in the past.
-    pub fn read(object: &Object) -> Option<Self> {
-        let end = object.annotation(PAUSE_UNTIL)?.trim().parse().map_or(PauseEnd::WhenCorrected, PauseEnd::At);
-        let reason = printable(&shorten(object.annotation(PAUSE_REASON).unwrap_or_default(), 200)).into_owned();
-        Some(Self { end, reason })
+    pub fn new(end: &str, reason: &str) -> Self {
+        let end = end.trim().parse().map_or(PauseEnd::WhenCorrected, PauseEnd::At);
+        Self { end, reason: printable(&shorten(reason, 200)).into_owned() }
+    }
+
+    /// What the annotations say, which may lie in the past. `limit` is `max_pause`.
+    pub fn read(object: &Object, limit: Option<Duration>) -> Option<Self> {
+        let pause = Self::new(object.annotation(PAUSE_UNTIL)?, object.annotation(PAUSE_REASON).unwrap_or_default());
+        Some(pause.limited(Self::written_at(object), limit))
+    }
+
+    /// The last write of whoever set the annotation.
+    pub fn written_at(object: &Object) -> Option<Timestamp> {
+        object.metadata_owners("annotations", PAUSE_UNTIL).filter_map(|entry| entry.time).max()
+    }
+
+    /// Ends no later than `limit` after it was set. A pause of unknown age stays as it is.
+    pub fn limited(self, since: Option<Timestamp>, limit: Option<Duration>) -> Self {
+        let Some((since, limit)) = since.zip(limit) else { return self };
+        Self { end: self.end.min(PauseEnd::At(limit.after(since))), ..self }
     }
 
     pub fn is_in_force(&self, now: Timestamp) -> bool {

@@ -12,6 +12,7 @@ use crate::drift::{DriftId, Field, Finding};
 use crate::intent::helm::ReleaseState;
 use crate::kinds::Key;
 use crate::managers;
+use crate::model::duration::Duration;
 use crate::model::{MANAGER, Object, OwnerVersion, Path, PathMap, Reference};
 
 /// Something that a revert rests on, to be read afresh before it because watches have no order among themselves.
@@ -20,8 +21,10 @@ pub enum Precondition {
     /// The object is in this state, or does not exist.
     Related(Reference, Option<OwnerVersion>),
     Release(ReleaseState),
-    /// The namespace has this mode label, and is neither paused nor being deleted.
-    Namespace(Arc<str>, Option<String>),
+    /// The namespace has this mode label, and is neither paused nor being deleted. The duration is `max_pause`.
+    Namespace(Arc<str>, Option<String>, Option<Duration>),
+    /// The namespace's list of pauses has none for the object or the namespace.
+    NotListedAsPaused(Key, Option<Duration>),
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +68,7 @@ impl Precondition {
             Self::Related(..) => "its owner",
             Self::Release(_) => "its Helm release",
             Self::Namespace(..) => "its namespace",
+            Self::NotListedAsPaused(..) => "its namespace's list of pauses",
         }
     }
 }

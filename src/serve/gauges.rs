@@ -38,7 +38,7 @@ impl Collector for GaugeCollector<'_> {
         let mut families = health(state, files);
         // Only the leader exports these, so that a sum over replicas counts each object once.
         if state.is_leading {
-            families.extend(inventory(state).into_iter().chain(objects::families(state)));
+            families.extend(inventory(state).into_iter().chain(windows(state)).chain(objects::families(state)));
         }
         families.into_iter().filter_map(Family::finish).collect()
     }
@@ -111,4 +111,19 @@ fn inventory(state: &Gauges<'_>) -> [Family; 4] {
     let waiting = state.waiting_reverts as f64;
     let waiting = Family::single("reverts_waiting", "Reverts that are due and wait for max_per_minute.", waiting);
     [objects, unknown, modes, waiting]
+}
+
+fn windows(state: &Gauges<'_>) -> [Family; 3] {
+    let mut open = Family::new("window_open", "1 while a maintenance window is open.");
+    let mut starts = Family::new("window_start_timestamp_seconds", "When a window opened, or next opens.");
+    let mut ends = Family::new("window_end_timestamp_seconds", "When that opening ends.");
+    for (number, window) in (1..).zip(state.windows) {
+        let Some(opening) = window.opening(state.now) else { continue };
+        let (number, namespaces, reason) = (format!("{number}"), window.namespace_globs(), window.title());
+        let labels = [("window", &*number), ("namespaces", &*namespaces), ("reason", &*reason)];
+        open.add(labels, opening.contains(state.now).into());
+        starts.add(labels, seconds(opening.start));
+        ends.add(labels, seconds(opening.end));
+    }
+    [open, starts, ends]
 }

@@ -129,12 +129,13 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::config::Config;
     use crate::drift::{BriefChange, Drift, Exposure, Field, Undeclared};
     use crate::fixtures::{SERVICE, announced, at, documented, finding};
     use crate::journal::Subject;
     use crate::kinds::Key;
     use crate::model::{ExposureCause, Hold, Mode, Resolution};
-    use crate::revert::Reverts;
+    use crate::revert::{Pause, Reverts};
     use crate::watch::{Topic, WatchId};
 
     /// A scrape in which every metric has a series.
@@ -164,6 +165,7 @@ mod tests {
                     .count(&Entry { findings: vec![edit.clone()], ..Entry::new(Subject::object(&key), fact, at(0)) });
             }
         }
+        let config = Config::parse("[[window]]\nschedule = '0 22 * * FRI'\nduration = '4h'").unwrap();
         let state = Gauges {
             is_leading,
             watches: vec![(&watch, true, Some(at(0)))],
@@ -173,7 +175,8 @@ mod tests {
             drifts: vec![(&key, &drift)],
             undeclared: vec![(&key, &undeclared)],
             reverts: vec![(&key, &reverts)],
-            object_pauses: vec![(&key, at(9))],
+            object_pauses: [(key.clone(), Pause::new(&at(9).to_string(), ""))].into(),
+            windows: &config.window,
             ..Gauges::default()
         };
         metrics.render(&state).unwrap()

@@ -179,11 +179,13 @@ fn reverts(state: &Gauges<'_>) -> [Family; 3] {
 
 fn pauses(state: &Gauges<'_>) -> Family {
     let mut pauses = Family::new("pause_until_timestamp_seconds", "When a pause ends.");
-    for (key, until) in capped(&state.object_pauses, |_| ()) {
-        pauses.add(on_object(key, []), seconds(*until));
+    let objects: Vec<_> = state.object_pauses.iter().collect();
+    for (key, pause) in capped(&objects, |_| ()) {
+        pauses.add(on_object(key, []), seconds(pause.end.exported()));
     }
-    for (namespace, until) in &state.namespace_pauses {
-        pauses.add([("kind", "Namespace"), ("namespace", namespace), ("name", namespace)], seconds(*until));
+    for (namespace, pause) in &state.namespace_pauses {
+        let labels = [("kind", "Namespace"), ("namespace", namespace), ("name", namespace)];
+        pauses.add(labels, seconds(pause.end.exported()));
     }
     pauses
 }

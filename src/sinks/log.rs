@@ -36,7 +36,7 @@ pub fn init(format: LogFormat) -> std::io::Result<Log> {
     Ok(log)
 }
 
-pub fn write(entry: &Entry) {
+pub fn write(entry: &Entry, cluster: &str) {
     let Entry { subject, fact, findings, drift_id, .. } = entry;
     let names = wording::names(fact);
     let (drifted, changes) = (findings.iter(), fact.changes().iter());
@@ -59,6 +59,7 @@ pub fn write(entry: &Entry) {
         ($level:ident) => {
             tracing::$level!(
                 event = names.event,
+                cluster = (!cluster.is_empty()).then(|| printable(cluster)).as_deref(),
                 drift_id = drift_id.as_ref().map(|id| printable(&id.0)).as_deref(),
                 kind = subject.kind.map_or("Namespace", |kind| kind.names().kind),
                 namespace = &*printable(&subject.namespace),

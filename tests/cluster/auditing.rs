@@ -122,8 +122,8 @@ fn with_no_config_it_audits_the_whole_cluster_and_writes_only_its_own_records() 
     assert!(daemon.terminate().success());
 
     assert_eq!((web.get(), scaler.get(), deleted.try_get()), (edited, raised, None));
-    let others: Vec<_> =
-        writes().into_iter().filter(|kind| !["events", "drifts", "baselines"].contains(&&**kind)).collect();
+    let own = ["events", "drifts", "baselines", "daemons", "selfsubjectreviews"];
+    let others: Vec<_> = writes().into_iter().filter(|kind| !own.contains(&&**kind)).collect();
     assert_eq!(others, [""; 0]);
 }
 

@@ -58,7 +58,7 @@ fn json_gives_each_field_and_the_coverage() {
         "kind": "Service", "namespace": ns.name, "name": "web", "source": "annotation", "status": "drifted",
         "fields": [{
             "path": "spec.type", "expected": "ClusterIP", "actual": "LoadBalancer", "actor": "kubectl-edit",
-            "source": "annotation", "expected_known": true, "immutable": false, "exposes": true,
+            "source": "annotation", "expected_known": true, "immutable": false, "exposes": true, "cause": "edited",
         }],
     });
     assert_eq!(with(web.clone(), expected), *web);

@@ -50,8 +50,7 @@ fn kubectl_expose_is_reported_left_alone_and_audited_once_it_is_accepted() {
     canary.wait_for_a_revert();
     assert_eq!((open.field("/metadata/resourceVersion"), daemon.trail("undeclared", "open").len()), (version, 0));
     ns.driftwarden(&["check"]).exits(0).says(&["undeclared: ", "made by kubectl-expose", "reachable from outside"]);
-    let listed =
-        json!([{"kind": "Service", "namespace": ns.name, "name": "open", "actor": "kubectl-expose", "exposed": true}]);
+    let listed = json!([{"cluster": "driftwarden-local", "kind": "Service", "namespace": ns.name, "name": "open", "actor": "kubectl-expose", "exposed": true}]);
     assert_eq!(ns.driftwarden(&["check", "-o", "json"]).exits(0).json()["undeclared"], listed);
     ns.driftwarden(&["accept", &format!("ns/{}", ns.name)]).exits(0).says(&["Nothing has drifted"]);
 

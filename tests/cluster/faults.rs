@@ -1,7 +1,7 @@
 //! Reverting while things go wrong: what is held and why, and what stays true through each fault.
 
 pub mod admission;
-mod owner;
+pub mod owner;
 pub mod proxy;
 pub mod release;
 mod scene;

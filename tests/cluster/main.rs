@@ -9,6 +9,7 @@ mod auditing;
 mod bad_input;
 mod cases;
 mod check;
+mod commands;
 mod demo;
 pub mod deploy;
 mod events;

@@ -21,14 +21,16 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     let (requests, cpu) = (account.requests_since(since), daemon.cpu_time() - cpu);
     let watches = requests.iter().filter(|request| request.verb == "watch").count();
     let leases = requests.iter().filter(|request| request.target.resource == "leases").count();
+    let statuses = requests.iter().filter(|request| request.target.resource == "daemons").count();
 
     let mut table = Table::default();
-    let others = Figure::Count(requests.len() - watches - leases);
+    let others = Figure::Count(requests.len() - watches - leases - statuses);
     table
-        .row(format!("Requests in {} s, other than watches and the Lease", window.as_secs()), others)
+        .row(format!("Requests in {} s, other than watches, the Lease and the status", window.as_secs()), others)
         .target(Target::AtMost(Figure::Count(0)));
     table.row("Watches renewed", Figure::Count(watches));
     table.row("Requests for the Lease", Figure::Count(leases));
+    table.row("Requests for the status", Figure::Count(statuses)).target(Target::AtMost(Figure::Count(leases)));
     table.row("Processor time, with the polling of the manifests", cpu).beside("elapsed", window);
     table
 }

@@ -101,7 +101,7 @@ const MAKE_INTERNAL = `kubectl patch ${TARGET} -p '{"spec":{"type":"ClusterIP"}}
 const CLOSE = byCause(`{{ if eq $labels.field "spec.type" }}${MAKE_INTERNAL}{{ else }}kubectl edit ${TARGET}{{ end }}`, REVERT);
 
 /** The reasons left out are deliberate, or have an alert of their own. */
-const HOLDS = metric('revert_held', 'reason!~"failed|suspended|paused|report-only|going-away|watch-stale"');
+const HOLDS = metric('revert_held', 'reason!~"failed|suspended|paused|window|report-only|going-away|watch-stale"');
 const PAUSE_END = `max by (${OBJECT}) (${metric('pause_until_timestamp_seconds')})`;
 
 export const objectAlerts: Rule[] = [

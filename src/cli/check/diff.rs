@@ -7,27 +7,31 @@ use anyhow::Result;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
+use super::report::Verdict;
 use crate::cli::output::{BOLD, CYAN, GREEN, Output, RED};
 use crate::cli::survey::Survey;
+use crate::drift::{Cause, Finding};
 use crate::engine::Status;
-use crate::kinds::Key;
 
-pub fn print(survey: &Survey, key: &Key, out: &mut Output) -> Result<()> {
+pub fn print(survey: &Survey, verdict: &Verdict, prefix: &str, out: &mut Output) -> Result<()> {
+    let Verdict { key, status, findings, .. } = verdict;
     let judgement = survey.explain(key)?;
-    let (Some(inspection), Some(intent)) = (survey.query().inspection(key), judgement.intent()) else { return Ok(()) };
-    let (intended, live) = if inspection.status == Status::Missing {
+    let Some(intent) = judgement.intent() else { return Ok(()) };
+    let (intended, live) = if *status == Status::Missing {
         (yaml(judgement.comparison.intended.value().clone())?, String::new())
     } else {
-        (yaml(judgement.without(&inspection.findings))?, yaml(judgement.live.normalized.value().clone())?)
+        (yaml(judgement.without(&Vec::from_iter(findings)))?, yaml(judgement.live.normalized.value().clone())?)
     };
-    let actors: std::collections::BTreeSet<_> =
-        inspection.findings.iter().map(|finding| finding.actor_name()).collect();
-    let by = if actors.is_empty() {
+    let edits = findings.iter().filter(|finding| finding.cause == Cause::Edited);
+    let actors: std::collections::BTreeSet<_> = edits.map(Finding::actor_name).collect();
+    let by = if *status == Status::Missing {
         "missing".to_owned()
+    } else if actors.is_empty() {
+        "live, where the intent has not been applied".to_owned()
     } else {
         format!("live, changed by {}", Vec::from_iter(actors).join(", "))
     };
-    out.styled(BOLD, format!("--- {key} ({}: {})\n+++ {key} ({by})", intent.source, intent.origin));
+    out.styled(BOLD, format!("--- {prefix}{key} ({}: {})\n+++ {prefix}{key} ({by})", intent.source, intent.origin));
 
     let (intended, live): (Vec<_>, Vec<_>) = (intended.lines().collect(), live.lines().collect());
     for hunk in compare(&intended, &live).unified_diff().iter_hunks() {

@@ -1,25 +1,60 @@
-//! `check -o ignore`: today's drift as rules that a further change breaks out of.
+//! `check -o ignore` and `-o ignore-yaml`: today's drift as rules that a further change breaks out of.
 
+use std::collections::BTreeSet;
+
+use super::fleet::Fleet;
 use crate::cli::output::Output;
-use crate::engine::{Inspection, Status};
+use crate::engine::Status;
 use crate::model::Path;
 
-pub fn print(objects: &[Inspection<'_>], out: &mut Output) {
+const REASON: &str = "drift that was there when this rule was made";
+
+/// The keys of one rule, in order.
+type Rule = [(&'static str, toml::Value); 6];
+
+fn rules(fleet: &Fleet) -> Vec<Rule> {
     let missing = Path::missing();
-    for object in objects {
+    let (mut rules, mut seen) = (Vec::new(), BTreeSet::new());
+    for object in fleet.reports().flat_map(|report| &report.objects) {
         let findings = object.findings.iter().map(|finding| (&finding.path, finding.actual.as_ref()));
         for (path, actual) in findings.chain((object.status == Status::Missing).then_some((&missing, None))) {
-            let key = object.key;
-            out.line(format!(
-                "[[ignore]]\nkind = \"{}\"\nnamespace = \"{}\"\nname = \"{}\"",
-                key.kind, key.namespace, key.name
-            ));
-            out.line(format!("fields = [{}]", toml::Value::from(path.to_string())));
-            match actual.and_then(|actual| toml::Value::try_from(actual).ok()) {
-                Some(value) => out.line(format!("value = {}", inline(&value))),
-                None => out.line("absent = true"),
+            let key = &object.key;
+            // Several clusters may have the same drift.
+            if !seen.insert((key, path, actual.map(ToString::to_string))) {
+                continue;
             }
-            out.line("reason = \"drift that was there when this rule was made\"\n");
+            let value = actual.and_then(|actual| toml::Value::try_from(actual).ok());
+            rules.push([
+                ("kind", key.kind.to_string().into()),
+                ("namespace", key.namespace.to_string().into()),
+                ("name", key.name.to_string().into()),
+                ("fields", vec![path.to_string()].into()),
+                value.map_or(("absent", true.into()), |value| ("value", value)),
+                ("reason", REASON.into()),
+            ]);
+        }
+    }
+    rules
+}
+
+pub fn print_toml(fleet: &Fleet, out: &mut Output) {
+    for rule in rules(fleet) {
+        out.line("[[ignore]]");
+        rule.iter().for_each(|(key, value)| out.line(format!("{key} = {}", inline(value))));
+        out.line("");
+    }
+}
+
+/// A values file for the chart. Each value is JSON, which YAML reads and which stays on one line.
+pub fn print_yaml(fleet: &Fleet, out: &mut Output) {
+    let rules = rules(fleet);
+    // An empty list would replace the rules of an earlier values file.
+    if !rules.is_empty() {
+        out.line("config:\n  ignore:");
+    }
+    for rule in rules {
+        for (index, (key, value)) in rule.iter().enumerate() {
+            out.line(format!("    {} {key}: {}", if index == 0 { '-' } else { ' ' }, serde_json::json!(value)));
         }
     }
 }

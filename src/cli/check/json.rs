@@ -4,25 +4,41 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::besides::Besides;
-use super::coverage::Coverage;
-use crate::drift::Finding;
-use crate::engine::{Inspection, Status};
+use super::coverage::{Coverage, Skip};
+use super::fleet::Fleet;
+use super::report::{Report, Verdict};
+use crate::drift::{Cause, Finding};
+use crate::engine::Status;
 use crate::kinds::{Key, Kind};
 use crate::model::{Path, Source};
 
-#[derive(Serialize)]
-pub struct Report<'a> {
+#[derive(Default, Serialize)]
+pub struct Document<'a> {
+    /// `None` for several.
+    cluster: Option<&'a str>,
+    time: Timestamp,
     objects: Vec<Object<'a>>,
-    coverage: &'a Coverage,
+    /// The sum over the clusters.
+    coverage: Coverage,
     undeclared: Vec<Undeclared<'a>>,
     deleted: Vec<Deleted<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     unmanaged: Option<Vec<Name<'a>>>,
+    clusters: Vec<Cluster<'a>>,
+}
+
+#[derive(Serialize)]
+struct Cluster<'a> {
+    cluster: &'a str,
+    /// Why it was not checked.
+    error: Option<&'a str>,
+    coverage: Option<&'a Coverage>,
+    notes: &'a [String],
 }
 
 #[derive(Serialize)]
 struct Name<'a> {
+    cluster: &'a str,
     kind: Kind,
     namespace: &'a str,
     name: &'a str,
@@ -54,6 +70,10 @@ struct Object<'a> {
     problem: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fallback: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    cause_uncertain: bool,
 }
 
 #[derive(Serialize)]
@@ -66,10 +86,7 @@ struct Field<'a> {
     expected_known: bool,
     immutable: bool,
     exposes: bool,
-}
-
-fn name(key: &Key) -> Name<'_> {
-    Name { kind: key.kind, namespace: &key.namespace, name: &key.name }
+    cause: Cause,
 }
 
 fn field(finding: &Finding) -> Field<'_> {
@@ -82,31 +99,60 @@ fn field(finding: &Finding) -> Field<'_> {
         expected_known: finding.expected.is_known(),
         immutable: finding.immutable.is_some(),
         exposes: finding.exposes,
+        cause: finding.cause,
     }
 }
 
-pub fn report<'a>(
-    objects: &'a [Inspection<'a>],
-    coverage: &'a Coverage,
-    besides: &'a Besides<'a>,
-    unmanaged: Option<&'a [&'a Key]>,
-) -> Report<'a> {
-    let object = |object: &'a Inspection<'a>| Object {
-        name: name(object.key),
-        source: object.source,
-        status: object.status,
-        fields: object.findings.iter().copied().map(field).collect(),
-        problem: object.problem.as_deref(),
-        hint: object.hint,
+pub fn of(fleet: &Fleet, lists_unmanaged: bool) -> Document<'_> {
+    let mut document = Document {
+        cluster: fleet.reports().next().filter(|_| !fleet.names_clusters).map(|report| report.cluster.as_str()),
+        time: fleet.reports().map(|report| report.time).min().unwrap_or_else(Timestamp::now),
+        unmanaged: lists_unmanaged.then(Vec::new),
+        ..Document::default()
     };
-    let unmanaged = unmanaged.map(|keys| keys.iter().copied().map(name).collect());
-    let undeclared = besides.undeclared.iter();
-    let undeclared = undeclared.map(|(key, it)| Undeclared {
-        name: name(key),
-        actor: &it.creator,
-        exposed: !it.exposures.is_empty(),
-    });
-    let deleted = besides.deleted.iter().map(|(key, time)| Deleted { name: name(key), time: *time });
-    let objects = objects.iter().map(object).collect();
-    Report { objects, coverage, undeclared: undeclared.collect(), deleted: deleted.collect(), unmanaged }
+    for outcome in &fleet.outcomes {
+        match outcome {
+            Ok(report) => document.add(fleet, report),
+            Err((cluster, error)) => {
+                document.coverage.unseen.push(format!("{cluster}: {error}"));
+                document.clusters.push(Cluster { cluster, error: Some(error), coverage: None, notes: &[] });
+            }
+        }
+    }
+    document
+}
+
+impl<'a> Document<'a> {
+    fn add(&mut self, fleet: &Fleet, report: &'a Report) {
+        let Report { cluster, coverage, notes, .. } = report;
+        let name = |key: &'a Key| Name { cluster, kind: key.kind, namespace: &key.namespace, name: &key.name };
+        self.objects.extend(report.objects.iter().map(|verdict: &'a Verdict| Object {
+            name: name(&verdict.key),
+            source: verdict.source,
+            status: verdict.status,
+            fields: verdict.findings.iter().map(field).collect(),
+            problem: verdict.problem.as_deref(),
+            hint: verdict.hint.as_deref(),
+            fallback: verdict.fallback.as_deref(),
+            cause_uncertain: verdict.has_uncertain_cause,
+        }));
+        for (key, it) in &report.undeclared {
+            self.undeclared.push(Undeclared { name: name(key), actor: &it.creator, exposed: !it.exposures.is_empty() });
+        }
+        self.deleted.extend(report.deleted.iter().map(|(key, time)| Deleted { name: name(key), time: *time }));
+        if let Some(unmanaged) = &mut self.unmanaged {
+            unmanaged.extend(report.unmanaged.iter().map(name));
+        }
+        self.clusters.push(Cluster { cluster, error: None, coverage: Some(coverage), notes });
+
+        let sum = &mut self.coverage;
+        for (source, count) in &coverage.by_source {
+            *sum.by_source.entry(*source).or_default() += count;
+        }
+        sum.no_history += coverage.no_history;
+        sum.unmanaged += coverage.unmanaged;
+        sum.unseen.extend(coverage.unseen.iter().map(|what| fleet.labelled(report, what)));
+        let labelled = |skip: &Skip| Skip { count: skip.count, reason: fleet.labelled(report, &skip.reason) };
+        sum.skipped.extend(coverage.skipped.iter().map(labelled));
+    }
 }

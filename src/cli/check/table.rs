@@ -1,48 +1,80 @@
-//! `check -o text`
+//! `check -o text`, and the rows that Markdown shares with it.
 
-use crate::cli::output::Output;
-use crate::engine::{Inspection, Status};
+use super::fleet::Fleet;
+use super::report::Verdict;
+use crate::cli::output::{self, BOLD, Output};
+use crate::drift::{Cause, Finding};
+use crate::engine::Status;
+use crate::journal::wording;
 use crate::model::Source;
 use crate::model::text::{shorten, show};
 
 /// Wider values would push the last columns off the screen; `-o diff` and `-o json` show them whole.
 const MAX_CELL_BYTES: usize = 60;
 
-pub fn print(objects: &[Inspection<'_>], out: &mut Output) {
-    let rows: Vec<_> = objects.iter().flat_map(rows).collect();
-    if !rows.is_empty() {
-        out.table(["NAMESPACE", "OBJECT", "FIELD", "EXPECTED", "ACTUAL", "ACTOR", "SOURCE"], rows);
-        out.line("");
-    }
+pub fn header(fleet: &Fleet) -> &'static [&'static str] {
+    const ALL: [&str; 9] =
+        ["CLUSTER", "NAMESPACE", "OBJECT", "FIELD", "EXPECTED", "ACTUAL", "ACTOR", "SOURCE", "CAUSE"];
+    if fleet.names_clusters { &ALL } else { &ALL[1..] }
 }
 
-fn rows(object: &Inspection<'_>) -> Vec<[String; 7]> {
-    let key = object.key;
-    let row = |field: String, expected: &str, actual: &str, actor: String, source: Option<Source>| {
-        let [expected, actual] = [expected, actual].map(|value| shorten(value, MAX_CELL_BYTES).into_owned());
-        let name = format!("{}/{}", key.kind.names().short, key.name);
-        [key.namespace.to_string(), name, field, expected, actual, actor, source.map_or("-", Source::word).to_owned()]
-    };
-    if object.status == Status::Missing {
-        return vec![row("-".to_owned(), "present", "missing", "unknown".to_owned(), object.source)];
-    }
-    let findings = object.findings.iter();
-    findings
-        .map(|f| {
-            row(f.path.to_string(), &f.expected.to_string(), &show(f.actual.as_ref()), f.actor_name(), Some(f.source))
-        })
-        .collect()
-}
-
-/// What a table cannot hold: why an object could not be judged, what exposes it, and why it may stay as it is.
-pub fn problems<'a>(objects: &'a [Inspection<'_>]) -> impl Iterator<Item = String> + 'a {
-    objects.iter().flat_map(|object| {
-        let unknown = object.problem.iter().map(|problem| format!("unknown: {}: {problem}", object.key));
-        let immutable = object.findings.iter().filter_map(|finding| Some((&finding.path, finding.immutable.as_ref()?)));
-        let immutable = immutable.map(|(path, why)| format!("immutable: {}: {path}: {why}", object.key));
-        let exposing = object.findings.iter().filter(|finding| finding.exposes).map(|it| it.path.to_string());
-        let exposed =
-            exposing.reduce(|all, path| all + ", " + &path).map(|paths| format!("exposed: {}: {paths}", object.key));
-        unknown.chain(exposed).chain(immutable).chain(object.hint.map(|hint| format!("hint: {}: {hint}", object.key)))
+/// The cells under [`header`].
+pub fn rows(fleet: &Fleet) -> impl Iterator<Item = Vec<String>> {
+    fleet.reports().flat_map(move |report| {
+        let cluster = fleet.names_clusters.then_some(&report.cluster);
+        report.objects.iter().flat_map(rows_of).map(move |row| cluster.into_iter().cloned().chain(row).collect())
     })
+}
+
+fn rows_of(Verdict { key, source, status, findings, .. }: &Verdict) -> Vec<[String; 8]> {
+    let row = |field: String, expected: &str, actual: &str, actor: String, source: Option<Source>, cause: &str| {
+        let [expected, actual] = [expected, actual].map(|value| shorten(value, MAX_CELL_BYTES).into_owned());
+        let (name, source) = (format!("{}/{}", key.kind.names().short, key.name), source.map_or("-", Source::word));
+        [key.namespace.to_string(), name, field, expected, actual, actor, source.to_owned(), cause.to_owned()]
+    };
+    if *status == Status::Missing {
+        return vec![row("-".to_owned(), "present", "missing", "unknown".to_owned(), *source, "missing")];
+    }
+    let of_finding = |it: &Finding| {
+        let cause = if it.cause == Cause::Edited { "edited" } else { "unapplied" };
+        row(
+            it.path.to_string(),
+            &it.expected.to_string(),
+            &show(it.actual.as_ref()),
+            it.actor_name(),
+            Some(it.source),
+            cause,
+        )
+    };
+    findings.iter().map(of_finding).collect()
+}
+
+pub fn print(fleet: &Fleet, out: &mut Output) {
+    let table = output::table(header(fleet), rows(fleet));
+    if table.is_empty() {
+        return;
+    }
+    if output::fits(&table) {
+        out.table(table)
+    } else {
+        print_sentences(fleet, out)
+    }
+    out.line("");
+}
+
+/// Eight wrapped columns cannot be read, so a narrow terminal gets a sentence for each row.
+fn print_sentences(fleet: &Fleet, out: &mut Output) {
+    for report in fleet.reports() {
+        for Verdict { key, source, status, findings, .. } in &report.objects {
+            if *status != Status::Missing && findings.is_empty() {
+                continue;
+            }
+            let title = format!("{key} (source: {})", source.map_or("none", Source::word));
+            out.wrapped_in(BOLD, fleet.labelled(report, &title));
+            if *status == Status::Missing {
+                out.line("  the object is missing");
+            }
+            findings.iter().for_each(|finding| out.wrapped(format!("  {}", wording::finding_with_actor(finding))));
+        }
+    }
 }

@@ -98,6 +98,7 @@ fn resource_of(topic: &Topic) -> Option<Resource> {
     match topic {
         Topic::Objects(kind) => (*kind == SERVICE).then_some(Resource::Services),
         Topic::Namespaces => Some(Resource::Namespaces),
+        Topic::Pauses => None,
         Topic::Releases => Some(Resource::Secrets),
         Topic::Related(_) => Some(Resource::Owners),
         Topic::Records(RecordKind::Baseline) => Some(Resource::Baselines),

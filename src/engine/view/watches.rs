@@ -172,9 +172,9 @@ impl Watches {
                 watch.set_health(Health::Live, survivors)
             }
             WatchEvent::Contact => watch.set_health(Health::Live, None),
-            // What may no longer be read turns stale. If that lasts it is forgotten, unless it is what we audit.
+            // What may no longer be read turns stale. If that lasts it is forgotten, unless it is what we audit or a guard.
             WatchEvent::Failed(health @ (Health::Forbidden | Health::NotServed)) => {
-                let is_essential = matches!(id.topic, Topic::Objects(_) | Topic::Namespaces);
+                let is_essential = matches!(id.topic, Topic::Objects(_) | Topic::Namespaces | Topic::Pauses);
                 let has_lasted = watch.last_contact.is_some_and(|at| self.stale_after.after(at) <= now);
                 // Records have gone with their CRD, so there is nothing that we could be missing.
                 let is_gone = health == Health::NotServed && matches!(id.topic, Topic::Records(_));
@@ -219,6 +219,10 @@ impl Watches {
         self.get(&self.id(topic, namespace)).is_some_and(WatchState::has_content)
     }
 
+    pub fn is_stale(&self, topic: Topic, namespace: &Arc<str>) -> bool {
+        self.get(&self.id(topic, namespace)).is_some_and(WatchState::is_stale)
+    }
+
     /// Whether `topic` is wanted in `namespace` and has never been listed there.
     pub fn has_failed(&self, topic: Topic, namespace: &Arc<str>) -> bool {
         self.get(&self.id(topic, namespace)).is_some_and(|watch| !watch.has_content)
@@ -244,7 +248,8 @@ impl Watches {
 
     /// Whether all that every judgement in a namespace rests on has arrived.
     pub fn are_settled_in(&self, namespace: &Arc<str>) -> bool {
-        let mut topics = [Topic::Namespaces, Topic::Releases].into_iter().chain(RecordKind::ALL.map(Topic::Records));
+        let mut topics =
+            [Topic::Namespaces, Topic::Pauses, Topic::Releases].into_iter().chain(RecordKind::ALL.map(Topic::Records));
         topics.all(|topic| self.is_settled(&self.id(topic, namespace)))
     }
 

@@ -82,6 +82,7 @@ impl Scene {
             is_config_settling: false,
             may_be_declared_unread: false,
             is_paused: false,
+            is_window_open: false,
             is_namespace_terminating: false,
             is_dropped_from_release: false,
             reverts: self.reverts.as_ref(),
@@ -131,7 +132,8 @@ fn each_hold_has_its_cause_and_a_person_overrides_only_some() {
         (Hold::NeverMatched, |s| s.edit().evidence = Evidence::None(Doubt::IntentChanged)),
         (Hold::NeverMatched, |s| s.edit().cause = Cause::Unapplied),
     ];
-    let overridable: [(Hold, Change); 13] = [
+    let overridable: [(Hold, Change); 14] = [
+        (Hold::Window, |s| s.adjust = |guards| guards.is_window_open = true),
         (Hold::Deploy, |s| s.object = APPLIED_TYPE),
         (Hold::Deploy, |s| _ = s.by("helm", Operation::Update, false)),
         (Hold::Deploy, |s| _ = s.by("operator", Operation::Update, true)),

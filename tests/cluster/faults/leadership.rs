@@ -146,7 +146,11 @@ fn instances_with_disjoint_namespaces_each_lead_their_own() {
         traffic.assert_invariants(daemon);
         assert_eq!(lease(&scenes[0], name).field("/spec/holderIdentity"), name);
         assert_eq!(daemon.metrics().label_values("objects", &[], "namespace"), [name]);
-        let is_abroad = |call: &Call| !is_for_the_lease(call) && !call.path.contains(&format!("/namespaces/{name}/"));
+        let is_for_the_status =
+            |call: &Call| call.path.contains(&format!(".{name}")) || call.path.contains("/selfsubjectreviews");
+        let is_abroad = |call: &Call| {
+            !is_for_the_lease(call) && !is_for_the_status(call) && !call.path.contains(&format!("/namespaces/{name}/"))
+        };
         assert_eq!(scene.proxy.calls(|call| call.is_write() && is_abroad(call)).len(), 0);
     }
 }

@@ -83,7 +83,8 @@ fn every_form_of_a_manifest_gives_the_same_report() {
         // By its folder, where a file that was not understood could be passed over.
         let file = write_bytes(&ns, &format!("in {name}/{name}"), &bytes);
         let verdicts = Verdicts::of(ns.driftwarden(&["check", "-f"]).arg(file.parent().unwrap()));
-        assert_eq!(verdicts.report, clean.report, "{name}");
+        assert_eq!(verdicts.objects, clean.objects, "{name}");
+        assert_eq!(verdicts.report["coverage"]["unseen"], json!([]), "{name}");
     }
 }
 

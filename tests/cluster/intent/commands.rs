@@ -20,7 +20,7 @@ fn explain_gives_each_fields_source_and_writer_and_what_a_revert_would_do() {
     ns.create("kubectl-create", &service("loose"));
 
     let scaler = ns.driftwarden(&["explain", "hpa/edge-nginx"]).succeeds();
-    scaler.says(&["drifted", "nginx-gateway-fabric", "would restore spec.maxReplicas: 50 -> 10"]);
+    scaler.says(&["drifted", "nginx-gateway-fabric", "would restore spec.maxReplicas to 10; it is 50"]);
     assert_eq!(row(&scaler, "spec.maxReplicas")[1..], ["10", "50", "profile", "kubectl-edit", "drifted"]);
     assert_eq!(row(&scaler, "spec.minReplicas")[1..], ["2", "2", "profile", "gateway"]);
     assert_eq!(row(&scaler, r#"metadata.labels["app.kubernetes.io/instance"]"#)[3], "baseline");
@@ -115,7 +115,7 @@ fn revert_restores_one_object_or_a_namespace_in_audit_mode() {
     // The daemon would leave this writer's change alone; a person's command does not.
     web.merge("some-script", of_type("NodePort"));
 
-    ns.driftwarden(&["revert", "hpa/edge-nginx", "--dry-run"]).succeeds().says(&["spec.maxReplicas: 50 -> 10"]);
+    ns.driftwarden(&["revert", "hpa/edge-nginx", "--dry-run"]).succeeds().says(&["spec.maxReplicas to 10"]);
     assert_eq!(scaler.get(), edited);
     ns.driftwarden(&["revert", "hpa/edge-nginx"]).succeeds();
     assert_eq!((scaler.field("/spec/maxReplicas"), web.field("/spec/type")), (json!(10), json!("NodePort")));

@@ -48,7 +48,7 @@ fn only_a_controllers_child_has_a_gap() {
     child.edit(max_replicas(50));
     let event = ns.wait_for_event("ReconcileGap", "child");
     assert_eq!(event["type"], "Warning");
-    assert!(event["note"].as_str().unwrap().contains("spec.maxReplicas: 8 -> 50"), "{event}");
+    assert!(event["note"].as_str().unwrap().contains("spec.maxReplicas changed from 8 to 50"), "{event}");
     daemon.wait_for_state("child", "gap");
     daemon.wait_for_state("loose", "open");
 }

@@ -159,7 +159,7 @@ fn an_owner_that_cannot_be_read_falls_through_and_explain_says_so() {
     let rules = json!([{"apiGroups": [""], "resources": ["services", "namespaces"], "verbs": ["get", "list"]}]);
     let explain = ns.account("reader", rules).driftwarden(&["explain", "svc/flow-ingest"]);
     explain.succeeds().says(&[
-        "in-sync",
+        "flow-ingest: unknown",
         "banzaicloud.com/last-applied",
         "the profile nifikop is skipped",
         "forbidden",

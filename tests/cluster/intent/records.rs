@@ -18,7 +18,7 @@ fn after_a_kill_open_drifts_keep_their_age_and_are_not_announced_again() {
 
     let table = ns.cluster.admin().kubectl(&["get", "drifts", "-A"]).succeeds();
     let row = table.stdout.lines().find(|line| line.starts_with(&format!("{} ", ns.name))).unwrap();
-    for cell in ["svc-web", "gap", "spec.type: ClusterIP -> LoadBalancer", "kubectl-edit", "Widget"] {
+    for cell in ["svc-web", "gap", "spec.type changed from ClusterIP to LoadBalancer", "kubectl-edit", "Widget"] {
         assert!(row.contains(cell), "{table}");
     }
 
@@ -134,7 +134,7 @@ fn a_baseline_stored_under_a_crd_that_tracks_each_field_outlives_the_upgrade_of_
     crds.iter().for_each(|crd| cluster.install_crd(crd));
     web.edit(of_type("NodePort"));
     daemon.restart();
-    assert!(daemon.wait_for_trail("detected", "web")["message"].to_string().contains("ClusterIP -> NodePort"));
+    assert!(daemon.wait_for_trail("detected", "web")["message"].to_string().contains("from ClusterIP to NodePort"));
     // The server takes a moment to use the new schema, and only a write shows it.
     let mut round = 0;
     eventually_eq("the record's ownership", json!({}), || {

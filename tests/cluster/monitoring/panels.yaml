@@ -142,6 +142,7 @@
       Time since a watch last heard:
         - prod ConfigMap | *
         - prod baselines | *
+        - prod configmaps | *
         - prod drifts | *
         - prod horizontalpodautoscalers | *
         - prod namespaces | *
@@ -149,6 +150,7 @@
         - prod services | *
         - stage ConfigMap | *
         - stage baselines | *
+        - stage configmaps | *
         - stage drifts | *
         - stage horizontalpodautoscalers | *
         - stage namespaces | *

@@ -6,7 +6,7 @@ use crate::support::metrics::Sample;
 use crate::support::*;
 
 /// Keys whose values differ on each run, or are wording for people.
-const VARYING: [&str; 13] = [
+const VARYING: [&str; 15] = [
     "uid",
     "resourceVersion",
     "clusterIP",
@@ -20,6 +20,8 @@ const VARYING: [&str; 13] = [
     "median_heal_seconds",
     "message",
     "note",
+    "summary",
+    "holdMessage",
 ];
 
 /// The scenario's own fixed times, and the end of an invalid pause, lie after this: the start of the year 2900.

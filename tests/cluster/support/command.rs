@@ -34,7 +34,7 @@ pub fn tool(name: &str) -> PathBuf {
 /// A command that can reach no cluster until it is given a kubeconfig, and that uses no proxy.
 pub fn isolated(program: impl AsRef<OsStr>) -> Command {
     const PREFIXES: [&str; 4] = ["DRIFTWARDEN_", "KUBERNETES_", "HELM_", "CLICOLOR"];
-    const NAMES: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_COLOR", "RUST_LOG", "POD_NAME"];
+    const NAMES: [&str; 7] = ["COLUMNS", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_COLOR", "RUST_LOG", "POD_NAME"];
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
         let upper = name.to_string_lossy().to_uppercase();

@@ -22,7 +22,7 @@ const TEST_CONFIG: &str = "revert.delay = '100ms'";
 #[must_use]
 pub struct DaemonBuilder {
     /// Keeps a private control plane alive for as long as its daemons.
-    _cluster: Cluster,
+    cluster: Cluster,
     binary: PathBuf,
     kubeconfig: Kubeconfig,
     config: Option<Value>,
@@ -35,7 +35,7 @@ impl DaemonBuilder {
         Self {
             binary: env!("CARGO_BIN_EXE_driftwarden").into(),
             kubeconfig: cluster.admin(),
-            _cluster: cluster,
+            cluster,
             config: None,
             args: Vec::new(),
             env: Vec::new(),
@@ -169,6 +169,22 @@ impl Daemon {
             (200, _) => Ok(()),
             (status, reason) => Err(format!("{status} {reason}")),
         });
+    }
+
+    /// Waits until the commands see this daemon lead in the namespace, ready and with settings that satisfy `holds`.
+    #[track_caller]
+    pub fn wait_until_published(&self, namespace: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        eventually_ok("the daemon's status", || {
+            let status = self.setup.cluster.admin().driftwarden(&["status", "-n", namespace, "-o", "json"]).output();
+            let report = status.json();
+            let is_it =
+                |daemon: &Value| daemon["leading"] == true && daemon["unready"].is_null() && holds(&daemon["settings"]);
+            if report["daemons"].as_array().is_some_and(|all| all.iter().any(is_it)) {
+                Ok(report)
+            } else {
+                Err(status.to_string())
+            }
+        })
     }
 
     #[track_caller]

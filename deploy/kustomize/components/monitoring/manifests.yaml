@@ -341,7 +341,7 @@ spec:
                 )
               ) < time() - 900
             )
-            * on (cluster, kind, namespace, name) group_left (reason) topk by (cluster, kind, namespace, name) (1, driftwarden_revert_held{job="driftwarden/driftwarden", reason!~"failed|suspended|paused|report-only|going-away|watch-stale"})
+            * on (cluster, kind, namespace, name) group_left (reason) topk by (cluster, kind, namespace, name) (1, driftwarden_revert_held{job="driftwarden/driftwarden", reason!~"failed|suspended|paused|window|report-only|going-away|watch-stale"})
             and on (cluster, namespace) driftwarden_namespace_mode{job="driftwarden/driftwarden", mode="revert"}
           ) - 900
         keep_firing_for: 2m

@@ -100,7 +100,9 @@ impl Simulation {
                 revisions.sort_unstable();
                 revisions == standing.revisions
             }
-            Precondition::Namespace(name, label) => {
+            // The simulated server has no ConfigMaps.
+            Precondition::NotListedAsPaused(..) => true,
+            Precondition::Namespace(name, label, _) => {
                 let namespace = self.server.get(Resource::Namespaces, name).unwrap();
                 clients::mode_of(namespace) == label.as_deref() && !clients::is_paused(namespace, self.server.now())
             }

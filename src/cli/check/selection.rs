@@ -1,0 +1,131 @@
+//! Turns the flags of `check` into what is listed in one cluster, and what counts of that.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+
+use super::request::{Args, Failure};
+use crate::cli::selection::not_found;
+use crate::cli::survey::Survey;
+use crate::config::{Selector, Watch};
+use crate::engine::{Query, Scope};
+use crate::kinds::{Key, Kind};
+use crate::model::Mode;
+use crate::watch::Topic;
+
+pub struct Selection<'a> {
+    pub args: &'a Args,
+    /// That of `-n`, or the context's.
+    pub namespace: String,
+    pub is_namespace_given: bool,
+    /// What the manifests declare.
+    pub declared: BTreeSet<Key>,
+}
+
+impl Selection<'_> {
+    /// Whether the names and `--kinds` include the object.
+    pub fn includes(&self, key: &Key) -> bool {
+        let is_anywhere = self.args.all_namespaces || (self.args.is_by_files() && !self.is_namespace_given);
+        self.args.selects(key, (!is_anywhere).then_some(&self.namespace))
+    }
+
+    /// `-A` alone leaves out the namespaces that are off.
+    pub fn is_switched_off(&self, query: Query<'_>, key: &Key) -> bool {
+        let is_everything = self.args.all_namespaces && self.args.targets.is_empty() && !self.args.is_by_files();
+        is_everything && query.mode(&key.namespace).0 == Mode::Off
+    }
+
+    fn included(&self) -> impl Iterator<Item = &Key> {
+        self.declared.iter().filter(|key| self.includes(key))
+    }
+
+    /// Only the cluster's own sources tell which of the objects that no manifest has are undeclared.
+    pub fn scope(&self) -> Scope {
+        let needs_only_objects = self.args.is_by_files() && !self.args.fail_on().contains(&Failure::Undeclared);
+        if needs_only_objects { Survey::MANIFESTS_ONLY } else { Survey::EVERYTHING }
+    }
+
+    /// What to list, given what the configuration watches.
+    pub fn watch(&self, configured: &Watch) -> Watch {
+        let args = self.args;
+        let is_only_objects = !args.targets.is_empty() && args.named_namespaces().next().is_none();
+        let kinds: BTreeSet<_> = if !self.scope().reads_cluster_intent {
+            self.included().map(|key| key.kind).collect()
+        } else if !args.kinds.is_empty() {
+            args.kinds.iter().copied().collect()
+        } else if is_only_objects {
+            args.named_objects().map(|(kind, _)| kind).collect()
+        } else {
+            configured
+                .kinds
+                .iter()
+                .copied()
+                .chain(self.included().map(|key| key.kind).filter(|_| args.is_by_files()))
+                .collect()
+        };
+        // Whoever names objects or files wants them judged, whatever the configuration selects.
+        let own = if args.is_by_files() || is_only_objects { Selector::default() } else { configured.selector.clone() };
+        let mut namespaces = if args.is_by_files() {
+            self.included().map(|key| key.namespace.to_string()).collect()
+        } else if args.all_namespaces {
+            configured.namespaces.iter().cloned().collect()
+        } else {
+            self.required_namespaces(configured)
+        };
+        // No namespace at all would mean the whole cluster.
+        if namespaces.is_empty() && args.is_by_files() {
+            namespaces.insert(self.namespace.clone());
+        }
+        let (kinds, namespaces) = (Vec::from_iter(kinds), Vec::from_iter(namespaces));
+        Watch { kinds, namespaces, selector: own.and(args.selector.clone().unwrap_or_default()), ..configured.clone() }
+    }
+
+    /// Those that have to exist. One that only a manifest names need not, since the same change may add it.
+    pub fn required_namespaces(&self, configured: &Watch) -> BTreeSet<String> {
+        let args = self.args;
+        let mut names: BTreeSet<_> = args.named_namespaces().cloned().collect();
+        let uses_own = if args.is_by_files() {
+            self.included().any(|key| *key.namespace == *self.namespace)
+        } else {
+            !args.all_namespaces && (args.targets.is_empty() || args.named_objects().next().is_some())
+        };
+        names.extend(uses_own.then(|| self.namespace.clone()));
+        if args.all_namespaces && !args.is_by_files() {
+            names.extend(configured.namespaces.iter().cloned());
+        }
+        names
+    }
+
+    pub fn require_named_objects(&self, survey: &Survey) -> Result<()> {
+        let args = self.args;
+        for (kind, name) in args.named_objects() {
+            let is_it = |key: &Key| key.kind == kind && *key.name == *name && self.includes(key);
+            if !args.kinds.is_empty() && !args.kinds.contains(&kind) {
+                bail!("--kinds leaves out {kind} {name}");
+            } else if args.is_by_files() {
+                if !args.allow_empty && !self.declared.iter().any(is_it) {
+                    bail!("the manifests declare no {kind} {name}");
+                }
+            } else if !survey.query().inspections().any(|it| is_it(it.key)) && !self.has_gap(survey.query()) {
+                if args.all_namespaces {
+                    bail!("no namespace has a {kind} {name}");
+                }
+                return Err(not_found(survey, &Key::new(kind, self.namespace.as_str(), name)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a kind that was asked for, or every kind of some namespace, could not be listed. Many users may list only
+    /// one of the default kinds, which is said and passes.
+    pub fn has_gap(&self, query: Query<'_>) -> bool {
+        let is_named =
+            |kind: Kind| self.args.kinds.contains(&kind) || self.args.named_objects().any(|(it, _)| it == kind);
+        let kind_of = |topic: &Topic| if let Topic::Objects(kind) = topic { Some(*kind) } else { None };
+        let unlisted: Vec<_> =
+            query.unseen().filter_map(|(id, _)| Some((kind_of(&id.topic)?, &id.namespace))).collect();
+        let is_all_of =
+            |place| unlisted.iter().filter(|(_, other)| *other == place).count() == query.config().watch.kinds.len();
+        unlisted.iter().any(|(kind, place)| is_named(*kind) || is_all_of(*place))
+    }
+}
