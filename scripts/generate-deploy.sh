@@ -39,7 +39,7 @@ config() {
   } >"$out/$folder/config.toml"
 }
 
-manifests base serviceaccount rbac/{audit,leader,owners,view} deployment service poddisruptionbudget
+manifests base serviceaccount rbac/{audit,leader,owners,status,view} deployment service poddisruptionbudget
 for role in hpas helm-releases revert-services revert-hpas; do
   manifests "components/$role" "rbac/$role"
 done

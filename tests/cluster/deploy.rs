@@ -9,4 +9,5 @@ mod image;
 mod lifecycle;
 mod rendering;
 mod rights;
+mod tenants;
 mod variants;

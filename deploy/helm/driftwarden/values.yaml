@@ -55,10 +55,13 @@ manifests:
 # are set by the chart and refused here. Quote the mode "off": YAML reads a bare off as false.
 config:
   mode: audit
+  # cluster: prod
   # max_mode: revert
   # namespaces: {"team-*": dry-run}
   # audit: {extra_annotation_prefixes: [lb.example.com/]}
-  # revert: {delay: 10s, extra_deployers: [argocd-prod], extra_editors: [portal]}
+  # revert: {delay: 10s, max_pause: 8h, extra_deployers: [argocd-prod], extra_editors: [portal]}
+  # window:
+  #   - {namespaces: ["shop-*"], schedule: "0 22 * * FRI", duration: 4h, time_zone: Europe/Berlin, reason: Maintenance}
   # exposure:
   #   - {annotation: lb.example.com/zone, values: [private], effect: internal}
   # ignore:
@@ -69,10 +72,14 @@ logFormat: json
 rbac:
   create: true
   # false makes nothing cluster-scoped. It needs watch.namespaces, and gives up
-  # the `view` role's access to drift objects and the profiles that read a cluster-scoped class or definition.
+  # the `view` role's access to drift objects, the profiles that read a cluster-scoped class or definition, and the
+  # Daemon object that `driftwarden status` and the other commands read.
   clusterRoles: true
-  # Let the built-in `view` role, and so `edit` and `admin`, read Drift and Baseline objects.
+  # Let the built-in `view` role, and so `edit` and `admin`, read Drift, Baseline and Daemon objects.
   aggregateToView: true
+  # The groups that may read the Daemon object, and so `config`. It is cluster-scoped, so a role in a namespace does not
+  # reach it, and the commands of whoever cannot read it use the default settings.
+  statusReaders: ["system:authenticated"]
   # Read the custom resources that the built-in profiles describe.
   builtInOwners: true
   # Further owner kinds to read, such as {apiGroups: [example.com], resources: [databases]}.
@@ -133,7 +140,7 @@ replicas: 2
 podDisruptionBudget:
   enabled: true
 
-# Sized for the target in docs/performance.md: at most 40 MiB resident with 12,000 objects.
+# Sized for 12,000 objects; docs/performance.md has the figures.
 resources:
   requests: {cpu: 20m, memory: 64Mi}
   limits: {memory: 256Mi}

@@ -33,6 +33,16 @@ rules:
     - list
     - watch
   - apiGroups:
+    - ""
+    resourceNames:
+    - driftwarden-pauses
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - driftwarden.io
     resources:
     - baselines
@@ -245,6 +255,66 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  labels:
+    app.kubernetes.io/instance: driftwarden
+    app.kubernetes.io/name: driftwarden
+  name: driftwarden:driftwarden:status
+rules:
+  - apiGroups:
+    - driftwarden.io
+    resourceNames:
+    - driftwarden.driftwarden
+    resources:
+    - daemons
+    verbs:
+    - create
+    - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "driftwarden:driftwarden:status-readers"
+  labels:
+    app.kubernetes.io/name: driftwarden
+    app.kubernetes.io/instance: "driftwarden"
+rules:
+  - apiGroups: [driftwarden.io]
+    resources: [daemons]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: driftwarden
+    app.kubernetes.io/name: driftwarden
+  name: driftwarden:driftwarden:status
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "driftwarden:driftwarden:status"
+subjects:
+  - kind: ServiceAccount
+    name: driftwarden
+    namespace: "driftwarden"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "driftwarden:driftwarden:status-readers"
+  labels:
+    app.kubernetes.io/name: driftwarden
+    app.kubernetes.io/instance: "driftwarden"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "driftwarden:driftwarden:status-readers"
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: "driftwarden:driftwarden:view"
   labels:
     app.kubernetes.io/name: driftwarden
@@ -252,7 +322,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [driftwarden.io]
-    resources: [baselines, drifts]
+    resources: [baselines, daemons, drifts]
     verbs: [get, list, watch]
 ---
 apiVersion: apps/v1

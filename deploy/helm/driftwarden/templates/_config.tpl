@@ -13,6 +13,7 @@
   "watch" (dict "kinds" $kinds "namespaces" .Values.watch.namespaces)
   "intent" (dict "helm" .Values.intent.helm "manifests" $manifests "profiles" $profiles)
   "leader" (dict "enabled" true "name" (include "driftwarden.fullname" .)) -}}
+{{- if not (include "driftwarden.publishesStatus" .) }}{{ $_ := set $derived "publish_status" false }}{{ end -}}
 {{- mergeOverwrite (deepCopy .Values.config) $derived | toJson -}}
 {{- end }}
 

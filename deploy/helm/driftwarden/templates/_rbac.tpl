@@ -40,3 +40,12 @@ subjects:
 {{- $namespaces := .namespaces | default .root.Values.watch.namespaces -}}
 {{- include "driftwarden.grant" (dict "root" .root "feature" .feature "rules" $rules "namespaces" $namespaces) -}}
 {{- end }}
+
+{{/*
+Not empty if the daemon may write its Daemon object. Whoever administers the release's namespace can act as the daemon,
+so a release inside a namespace that it watches is taken for a tenant's, and has to ask for it.
+*/}}
+{{- define "driftwarden.publishesStatus" -}}
+{{- $isTenants := has .Release.Namespace .Values.watch.namespaces -}}
+{{- if and .Values.rbac.clusterRoles (dig "publish_status" (not $isTenants) .Values.config) }}true{{ end -}}
+{{- end }}

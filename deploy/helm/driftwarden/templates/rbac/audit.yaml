@@ -6,6 +6,11 @@
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch]
+# The pauses of deleted objects, and those that a namespace's admin sets.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [driftwarden-pauses]
+  verbs: [get, list, watch]
 - apiGroups: [driftwarden.io]
   resources: [baselines, drifts]
   verbs: [get, list, watch, create, update, delete]
