@@ -31,7 +31,7 @@ soak: tools
 .PHONY: tools
 tools:
 	@$(TOOLS) etcd kube-apiserver kubectl >/dev/null
-	@$(TOOLS) kube-controller-manager helm3 helm4 kustomize prometheus promtool alertmanager libfaketime >/dev/null || \
+	@$(TOOLS) kube-controller-manager helm3 helm4 kustomize prometheus promtool alertmanager libfaketime postgres >/dev/null || \
 		echo "The tests that need the missing tool will fail; the others run." >&2
 
 # `make demo KEEP=1` leaves it running, and prints the kubeconfig.

@@ -7,6 +7,7 @@
 #   kube-controller-manager              KUBEBUILDER_ASSETS, PATH, conda-forge
 #   helm3 helm4                          PATH, conda-forge
 #   kustomize actionlint node shellcheck PATH, conda-forge
+#   postgres                             conda-forge; initdb and psql lie beside it
 #   prometheus promtool alertmanager     PATH, Debian's packages
 #   libfaketime                          Debian's packages
 #
@@ -14,7 +15,7 @@
 # version such as 1.31 or 1.31.2, or `oldest` for the oldest that is tested.
 #
 # Nothing is installed system-wide: everything goes into DRIFTWARDEN_TOOLS, by default
-# ${XDG_CACHE_HOME:-~/.cache}/driftwarden. Progress goes to stderr.
+# ${XDG_CACHE_HOME:-~/.cache}/driftwarden. Only root's PostgreSQL goes into /var/cache/driftwarden. Progress goes to stderr.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -79,6 +80,15 @@ node_on_path() {
   [ "${version%%.*}" -ge 18 ] && type -P node
 }
 
+# PostgreSQL refuses to run as root, and no other user may enter root's home folder.
+postgres_tool() {
+  local cache=$cache
+  if [ "$(id -u)" = 0 ] && [ -z "${DRIFTWARDEN_TOOLS:-}" ]; then
+    cache=/var/cache/driftwarden
+  fi
+  from_conda postgresql-18 postgres postgresql=18
+}
+
 locate() {
   local conda="put it on PATH, or install micromamba, mamba or conda"
   local debian="put it on PATH (https://prometheus.io/download/); only on Debian and Ubuntu is it provisioned"
@@ -97,6 +107,7 @@ locate() {
     kustomize) type -P "$1" || from_conda kustomize-5.8.1 "$1" kustomize=5.8.1 || die "no $1: $conda" ;;
     actionlint) type -P "$1" || from_conda actionlint-1.7.12 "$1" actionlint=1.7.12 || die "no $1: $conda" ;;
     shellcheck) type -P "$1" || from_conda shellcheck-0.11.0 "$1" shellcheck=0.11.0 || die "no $1: $conda" ;;
+    postgres) postgres_tool || die "no $1: install micromamba, mamba or conda" ;;
     node) node_on_path || from_conda nodejs-22 "$1" nodejs=22 || die "no Node.js 18 or later with npm: $conda" ;;
     prometheus) type -P "$1" || from_debian "$1" prometheus || die "no $1: $debian" ;;
     # Newer releases of Debian split promtool from the server's package.

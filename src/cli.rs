@@ -6,6 +6,7 @@ mod config;
 mod connection;
 mod daemons;
 mod explain;
+mod history;
 mod lists;
 mod manifests;
 mod mode;
@@ -36,6 +37,7 @@ Examples:
   driftwarden check -A                    What has drifted, anywhere?
   driftwarden check -f deploy/ -o diff    Does the cluster match these manifests?
   driftwarden explain svc/redis -n db     What should it be, and who changed it?
+  driftwarden history -A --exposed        Who has opened a Service to the outside?
   driftwarden run                         Watch, record, and revert where asked to
   driftwarden status                      Is the daemon alive, and what does it do where?
   driftwarden mode db revert              Ask for reverts in one namespace";
@@ -72,6 +74,8 @@ enum Command {
     Explain(explain::Args),
     /// Show each daemon and its settings, with modes, pauses and windows; exits 0 if one leads, 1 if none does
     Status(status::Args),
+    /// Show what has happened: drift, exposures, deletions, pauses and more, with values and users
+    History(history::Args),
     /// Show which controllers heal which fields, and how fast
     Report(report::Args),
     /// Revert an object, or a whole namespace, now
@@ -84,7 +88,7 @@ enum Command {
     Pause(pause::Args),
     /// End a pause
     Resume(resume::Args),
-    /// Print the Baseline, Drift and Daemon CRDs
+    /// Print the CRDs
     #[command(after_help = "Example:\n  driftwarden crds | kubectl apply -f -")]
     Crds,
     /// Work with the configuration file
@@ -131,6 +135,7 @@ async fn dispatch(Cli { command, global }: Cli, out: &mut Output) -> Result<Exit
         Command::Check(args) => check::run(&global, args, out).await,
         Command::Explain(args) => explain::run(&global, args, out).await,
         Command::Status(args) => status::run(&global, args, out).await,
+        Command::History(args) => history::run(&global, args, out).await,
         Command::Report(args) => report::run(&global, args, out).await,
         Command::Revert(args) => revert::run(&global, args, out).await,
         Command::Accept(args) => accept::run(&global, args, out).await,
@@ -139,7 +144,8 @@ async fn dispatch(Cli { command, global }: Cli, out: &mut Output) -> Result<Exit
         Command::Resume(args) => resume::run(&global, args, out).await,
         Command::Config(command) => config::run(&global, command, out),
         Command::Crds => {
-            out.line(format!("{}---\n{}", crate::records::DEFINITIONS, crate::status::DEFINITION.trim_end()));
+            let all = [crate::records::DEFINITIONS, crate::status::DEFINITION, crate::history::DEFINITION];
+            out.line(all.join("---\n").trim_end());
             Ok(Exit::Clean)
         }
         Command::Completions { shell } => {

@@ -13,6 +13,7 @@ pub mod events;
 #[cfg(test)]
 pub mod fake;
 mod headers;
+pub mod history;
 pub mod lease;
 mod list;
 pub mod namespaces;

@@ -1,5 +1,6 @@
 //! The configuration file, as text in and checked settings out. No I/O.
 
+mod history;
 mod ignore;
 mod selector;
 mod window;
@@ -13,6 +14,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+pub use history::History;
 pub use ignore::{IgnoreRules, Ignored, Rule};
 pub use selector::Selector;
 pub use window::{Opening, Window};
@@ -40,6 +42,7 @@ pub struct Config {
     pub audit: Audit,
     pub revert: Revert,
     pub leader: Leader,
+    pub history: History,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub window: Vec<Window>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -117,6 +120,7 @@ impl Default for Config {
             audit: Audit::default(),
             revert: Revert::default(),
             leader: Leader::default(),
+            history: History::default(),
             window: Vec::new(),
             ignore: Vec::new(),
             exposure: Vec::new(),
@@ -128,6 +132,13 @@ impl Default for Watch {
     fn default() -> Self {
         let stale_after = Duration::seconds(60);
         Self { kinds: Kind::ALL.to_vec(), namespaces: Vec::new(), selector: Selector::default(), stale_after }
+    }
+}
+
+impl Watch {
+    /// Each namespace to list on its own, or `None` for the whole cluster.
+    pub fn places(&self) -> Vec<Option<String>> {
+        if self.namespaces.is_empty() { vec![None] } else { self.namespaces.iter().cloned().map(Some).collect() }
     }
 }
 
@@ -194,7 +205,12 @@ impl Config {
 
     /// The key of a setting that parses but cannot work, and why.
     fn fault(&self) -> Option<(&'static str, String)> {
-        let spans = [("stale_after", self.watch.stale_after), ("lease_duration", self.leader.lease_duration)];
+        let spans = [
+            ("stale_after", self.watch.stale_after),
+            ("lease_duration", self.leader.lease_duration),
+            ("retention", self.history.retention),
+            ("postgres_retention", self.history.postgres_retention.unwrap_or(self.history.retention)),
+        ];
         if let Some((key, _)) = spans.into_iter().find(|(_, span)| *span < Duration::seconds(2)) {
             return Some((key, format!("{key} must be at least 2s")));
         }
@@ -266,8 +282,8 @@ impl Config {
     /// This configuration with the settings of `other` that a running daemon can take over. They decide what is drift
     /// and what is reverted, and name nothing to read.
     pub fn with_rules_of(&self, other: Self) -> Self {
-        let Self { listen, watch, intent, leader, .. } = self.clone();
-        Self { listen, watch, intent, leader, ..other }
+        let Self { listen, watch, intent, leader, history, .. } = self.clone();
+        Self { listen, watch, intent, leader, history, ..other }
     }
 
     /// The keys of the rules in which `other` differs: what decides what is drift, and what is reverted.
@@ -298,8 +314,7 @@ impl Config {
 
     /// Whether going from this to `other` changes something that is read only at start.
     pub fn needs_restart_for(&self, other: &Self) -> bool {
-        (self.listen, &self.watch, &self.intent, &self.leader)
-            != (other.listen, &other.watch, &other.intent, &other.leader)
+        self.with_rules_of(other.clone()) != *other
     }
 }
 

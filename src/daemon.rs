@@ -4,7 +4,10 @@ mod clock;
 mod config_file;
 mod election;
 mod event_publisher;
+mod evictor;
+mod exporter;
 mod failures;
+mod history_writer;
 mod intake;
 mod pacer;
 mod record_writer;
@@ -28,9 +31,11 @@ pub use reload::PolledFiles;
 use self::election::Leadership;
 use self::event_publisher::{EventPublisher, Queued};
 use self::failures::Failures;
+use self::history_writer::HistoryWriter;
 use self::record_writer::RecordWriter;
 use self::reverter::Reverter;
 use self::status_publisher::StatusPublisher;
+use crate::cluster::history::Storing;
 use crate::cluster::{self, Api};
 use crate::engine::{Engine, Input};
 use crate::journal::Numbered;
@@ -60,6 +65,9 @@ enum Message {
     Stored(RecordKind, Key, Result<WriteResult, cluster::Error>),
     Published(Box<Queued>, Result<(), cluster::Error>),
     StatusPublished(Option<User>, Result<(), cluster::Error>),
+    HistoryStored(Box<(history_writer::Queued, Result<Storing, cluster::Error>)>),
+    Evicted(Result<evictor::Counts, cluster::Error>),
+    DatabaseFailed,
     Failed(Component, cluster::Error),
 }
 
@@ -86,6 +94,7 @@ struct Daemon {
     record_writer: RecordWriter,
     events: EventPublisher,
     status: StatusPublisher,
+    history: HistoryWriter,
     intake: Intake,
     messages: mpsc::Sender<Message>,
     failures: Failures,
@@ -112,6 +121,7 @@ pub async fn run(setup: Setup) -> std::io::Result<()> {
         record_writer: RecordWriter::new(),
         events: EventPublisher::new(&api, &leadership.identity),
         status: StatusPublisher::new(&api, &leadership.identity, engine.config()),
+        history: HistoryWriter::new(&api, engine.config(), &messages),
         failures: Failures::new(),
         backlog: None,
         was_ready: false,
@@ -168,6 +178,7 @@ impl Daemon {
         self.reverter.is_reverting()
             || self.events.is_publishing()
             || self.status.is_publishing()
+            || self.history.is_writing()
             || self.record_writer.is_writing(&self.engine)
     }
 
@@ -223,10 +234,17 @@ impl Daemon {
         let event = self.events.publish(&self.messages);
         let may_publish = is_leading && self.stop_by.is_none();
         let status = if may_publish { self.status.publish(self.engine.query(), &self.messages, now) } else { None };
+        self.history.set_leading(is_leading, &mut self.engine);
+        let history = self.history.write(&self.api, &self.messages);
+        let may_evict = may_publish && self.was_ready && self.engine.config().history.enabled;
+        let eviction = if may_evict { self.history.evictor.evict(&self.api, &self.messages) } else { None };
         let record = self.record_writer.write(&mut self.engine, &self.api, &self.messages, now);
         let timer = self.engine.next_timer(now).map(|at| at.duration_since(now).try_into().unwrap_or_default());
         let timer = Instant::now() + timer.unwrap_or(Duration::MAX).min(Duration::from_secs(30));
-        [event, status, record, self.leadership.expiry(), self.stop_by].into_iter().flatten().fold(timer, Instant::min)
+        [event, status, history, eviction, record, self.leadership.expiry(), self.stop_by]
+            .into_iter()
+            .flatten()
+            .fold(timer, Instant::min)
     }
 
     /// Gives the engine one slice of time, unless it has just had one and inputs are waiting.
@@ -248,6 +266,7 @@ impl Daemon {
         for Numbered { entry, .. } in self.engine.take_journal() {
             sinks::log::write(&entry, &self.engine.config().cluster);
             self.metrics.count(&entry);
+            self.history.push(&entry, &mut self.engine);
             if let Some(event) = sinks::events::event(&entry) {
                 self.events.push(event);
             }
@@ -291,6 +310,18 @@ impl Daemon {
                 }
             }
             Message::StatusPublished(user, result) => self.status.finish(user, result),
+            Message::HistoryStored(answer) => {
+                let (queued, result) = *answer;
+                if let Some(error) = self.history.finish(queued, result, &mut self.engine) {
+                    self.failures.on_history_error(&error, &self.metrics);
+                }
+            }
+            Message::Evicted(result) => {
+                if let Some(error) = self.history.evictor.finish(result) {
+                    self.failures.on_history_error(&error, &self.metrics);
+                }
+            }
+            Message::DatabaseFailed => self.metrics.count_error(Component::Database),
             Message::Failed(component, error) => self.failures.on_error(component, &error, &self.metrics),
         }
     }
@@ -309,7 +340,7 @@ impl Daemon {
     }
 
     fn scrape(&self) -> Result<Bytes, String> {
-        self.metrics.set_dropped(self.events.dropped(), self.log.dropped());
+        self.metrics.set_dropped(self.events.dropped(), self.history.dropped(), self.log.dropped());
         self.metrics.render(&self.engine.query().gauges(self.clock.now())).map(Bytes::from)
     }
 }

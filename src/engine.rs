@@ -288,6 +288,19 @@ impl Engine {
         }
     }
 
+    /// Keeps the object's records as they are until [`release_records`](Self::release_records) is called as often.
+    pub fn hold_records(&mut self, key: &Key) {
+        self.records.hold(key);
+    }
+
+    pub fn release_records(&mut self, key: &Key) {
+        if self.records.release(key)
+            && let Some((key, _)) = self.objects.get_with_key(key)
+        {
+            self.dirty.mark(key);
+        }
+    }
+
     pub fn has_record_to_write(&self, may_write: MayWrite<'_>) -> bool {
         self.records.front(may_write).is_some() && self.rewind.is_none() && !self.view.watches().may_be_rewound()
     }
@@ -298,7 +311,12 @@ impl Engine {
             return None;
         }
         let (kind, key) = self.records.front(may_write).map(|(kind, key)| (kind, key.clone()))?;
+        let published = self.journal.published();
         self.judge_if_dirty(&key, now);
+        // What that judgement has to say comes before its records.
+        if self.journal.published() > published {
+            return None;
+        }
         self.records.start_write(kind, &key, self.objects.get(&key)?)
     }
 

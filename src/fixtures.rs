@@ -46,6 +46,7 @@ pub fn finding(field: &str) -> Finding {
         source: Source::Manifest,
         cause: Cause::Edited,
         write: Write {
+            provenance: Default::default(),
             writer: Some(Writer { manager: "kubectl-edit".to_owned(), operation: Operation::Update, is_author: false }),
             at: Some(at(0)),
             owner: OwnerState::Generation(0),

@@ -14,12 +14,14 @@ mod engine;
 mod exposure;
 #[cfg(test)]
 mod fixtures;
+mod history;
 mod intent;
 mod journal;
 mod kinds;
 mod managers;
 mod manifests;
 mod model;
+mod postgres;
 mod records;
 mod revert;
 mod serve;

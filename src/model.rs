@@ -8,6 +8,7 @@ mod packed;
 mod parts;
 mod path;
 mod path_map;
+mod provenance;
 pub mod quantity;
 mod reference;
 pub mod size;
@@ -20,6 +21,7 @@ pub use packed::Packed;
 pub use parts::Parts;
 pub use path::{Path, Step};
 pub use path_map::PathMap;
+pub use provenance::Provenance;
 pub use reference::{GroupKind, OwnerVersion, Reference};
 pub use words::{ExposureCause, Hold, Mode, Resolution, Source, State};
 

@@ -7,6 +7,7 @@ import { daemonAlerts } from './alerts/daemon.js';
 import { objectAlerts } from './alerts/objects.js';
 import { ruleFile } from './alerts/rule.js';
 import { dashboards } from './dashboards.js';
+import { history } from './history.js';
 
 const CHART = '../../deploy/helm/driftwarden/files/';
 
@@ -22,6 +23,7 @@ for (const folder of ['../', `${CHART}dashboards/`]) {
   for (const dashboard of dashboards) {
     files.set(`${folder}${dashboard.uid}.json`, toJson(dashboard));
   }
+  files.set(`${folder}postgres/${history.uid}.json`, toJson(history));
 }
 
 for (const [path, text] of files) {

@@ -3,7 +3,7 @@
 /** The labels that name one object. A replica's own labels are left out, so a failover draws no second row. */
 export const OBJECT = 'cluster, kind, namespace, name';
 /** Those, and the labels that say what has changed in one field. */
-export const CHANGE = `${OBJECT}, field, actor, path, expected, actual`;
+export const CHANGE = `${OBJECT}, field, actor, user, path, expected, actual`;
 export const REPLICA = 'cluster, job, instance';
 
 /** Narrows a metric, named without `driftwarden_`, by a dashboard's variables. */

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::daemons::Purpose;
+use super::history::{self, found::Found};
 use super::manifests::ManifestArgs;
 use super::output::{self, BOLD, Output};
 use super::selection::{NEEDS_MANIFEST, Selection};
@@ -12,9 +13,11 @@ use super::target::Target;
 use super::{Exit, Global};
 use crate::compare;
 use crate::engine::{Inspection, Judgement, Status};
+use crate::history::Filter;
 use crate::intent::Intent;
 use crate::journal::advice;
 use crate::journal::wording;
+use crate::kinds::Key;
 use crate::model::text::{shorten, show};
 use crate::model::{Hold, Mode, Path};
 use crate::revert::Initiative;
@@ -51,8 +54,25 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
             out.line("");
             describe_revert(&survey, &judgement, inspection.stored_hold, out);
         }
+        print_history(&survey, &key, out).await;
     }
     Ok(Exit::Clean)
+}
+
+/// `history` says why, where there is none to read.
+async fn print_history(survey: &Survey, key: &Key, out: &mut Output) {
+    const LATEST: usize = 5;
+    let object = Some((key.kind.to_string(), key.name.to_string()));
+    let filter = Filter { namespace: Some(key.namespace.to_string()), object, ..Filter::default() };
+    let Ok(found) = Found::in_cluster(&survey.api, &filter, LATEST).await else { return };
+    if !found.entries.is_empty() {
+        out.line("");
+        out.styled(BOLD, "History");
+        history::text::print_briefly(&found.entries, out);
+    }
+    if found.truncated || !found.evicted.is_empty() {
+        out.line(format!("  `driftwarden history {}` has earlier entries, or says what was evicted", key.argument()));
+    }
 }
 
 fn summarise(survey: &Survey, judgement: &Judgement, inspection: &Inspection<'_>, out: &mut Output) {

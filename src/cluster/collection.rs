@@ -34,6 +34,10 @@ pub(super) fn daemons() -> Request {
     named(records::API_VERSION, "daemons", None)
 }
 
+pub(super) fn history(namespace: Option<&str>) -> Request {
+    named(records::API_VERSION, "historyentries", namespace)
+}
+
 pub(super) fn leases(namespace: &str) -> Request {
     Request::new(Lease::url_path(&(), Some(namespace)))
 }

@@ -15,6 +15,7 @@ use crate::watch::{Health, Topic, WatchEvent, WatchId};
 const REPEAT_AFTER: Duration = Duration::from_secs(600);
 
 pub struct Failures {
+    lacks_history: bool,
     watches: BTreeMap<WatchId, Discriminant<Health>>,
     /// Each component and status code that has been logged since `logged_since`.
     logged: BTreeSet<(usize, Option<u16>)>,
@@ -23,7 +24,7 @@ pub struct Failures {
 
 impl Failures {
     pub fn new() -> Self {
-        Self { watches: BTreeMap::new(), logged: BTreeSet::new(), logged_since: Instant::now() }
+        Self { lacks_history: false, watches: BTreeMap::new(), logged: BTreeSet::new(), logged_since: Instant::now() }
     }
 
     pub fn on_watch_event(&mut self, id: &WatchId, event: &WatchEvent, metrics: &Metrics) {
@@ -52,6 +53,16 @@ impl Failures {
             "the resourceVersion of {watch} has gone back from {from} to {to}, as after a restore of etcd; starting \
              afresh from the objects and records that the cluster holds now"
         );
+    }
+
+    /// An upgrade brings neither the CRD nor the right, and must not raise an alert by itself.
+    pub fn on_history_error(&mut self, error: &Error, metrics: &Metrics) {
+        if !error.is_not_found() && error.missing_right().is_none() {
+            self.on_error(Component::History, error, metrics);
+        } else if !std::mem::replace(&mut self.lacks_history, true) {
+            let advice = if error.is_not_found() { "; run `driftwarden crds | kubectl apply -f -`" } else { "" };
+            tracing::warn!("no history is kept in the cluster: {error}{advice}");
+        }
     }
 
     pub fn on_error(&mut self, component: Component, error: &Error, metrics: &Metrics) {
@@ -91,6 +102,7 @@ fn log_watch_failure(id: &WatchId, health: &Health) {
 fn log_failure(component: Component, error: &Error) {
     let consequence = match component {
         Component::Record => "a record cannot be written, so a restart loses that baseline or the age of that drift",
+        Component::History => "the history cannot be written or evicted",
         Component::Lease => "the Lease cannot be renewed or taken",
         _ => "an Event cannot be published",
     };

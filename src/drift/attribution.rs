@@ -23,7 +23,7 @@ use crate::intent::{self, BaselineValues, Intent};
 use crate::kinds::Indexed;
 use crate::managers::{self, Change, Classifier, WriteKind, Writer};
 use crate::model::duration::Duration;
-use crate::model::{Difference, ManagedFieldsEntry, Path, PathMap, Resolution, Source};
+use crate::model::{Difference, ManagedFieldsEntry, Path, PathMap, Provenance, Resolution, Source};
 
 /// Watches have no order among themselves, so a change that names no writer waits this long for the event of
 /// the release or owner that would explain it.
@@ -45,6 +45,8 @@ pub struct Attribution<'a> {
     pub live: &'a Snapshot,
     /// The change since the last judgement, if there is one.
     pub change: Option<(&'a Change<'a>, Continuity)>,
+    /// Of that change, or of the creation of a new object.
+    pub provenance: Provenance,
     pub last_good: Option<&'a Snapshot>,
     /// The normalized intent.
     pub intended: &'a Indexed,
@@ -123,7 +125,7 @@ impl Attribution<'_> {
         } else if let Some(previous) = self.previous(path).filter(is_unchanged) {
             let claimant = if is_our_revert { None } else { self.claimant(difference) };
             let writer = claimant.or_else(|| previous.write.writer.clone());
-            (Write { writer, ..previous.write }, previous.cause, self.lasting_evidence(previous, difference))
+            (Write { writer, ..previous.write.clone() }, previous.cause, self.lasting_evidence(previous, difference))
         } else if let Some((change, continuity)) = change {
             let write = self.observed_write(path, source, change, continuity);
             let cause = if is_ahead_of_its_source(source, &write) { Cause::Unapplied } else { Cause::Edited };
@@ -207,7 +209,12 @@ impl Attribution<'_> {
     }
 
     fn write(&self, entry: Option<&ManagedFieldsEntry>, at: Option<Timestamp>) -> Write {
-        Write { writer: entry.map(|entry| self.classifier.writer(entry)), at, owner: self.owner }
+        Write {
+            writer: entry.map(|entry| self.classifier.writer(entry)),
+            at,
+            owner: self.owner,
+            provenance: Provenance::default(),
+        }
     }
 
     fn kind_of(&self, write: &Write) -> Option<WriteKind> {
@@ -271,7 +278,7 @@ impl Attribution<'_> {
             (_, Continuity::MissedWrites) => recorded.or(Some(self.now)),
             (_, Continuity::AcrossRestart) => recorded,
         };
-        self.write(entry, at)
+        Write { provenance: self.provenance.clone(), ..self.write(entry, at) }
     }
 
     /// Attributes a difference that was already there, from the object and any stored version.
@@ -281,7 +288,10 @@ impl Attribution<'_> {
         source: Source,
     ) -> (Write, Cause, Evidence) {
         let entry = self.live.last_writer(path);
-        let write = self.write(entry, entry.and_then(|entry| self.time_of(entry)));
+        let mut write = self.write(entry, entry.and_then(|entry| self.time_of(entry)));
+        if self.change.is_none() {
+            write.provenance = self.provenance.clone();
+        }
         let is_later_change = entry.is_some_and(|entry| self.classifier.is_later_change(entry));
         let last_good = self.had_expected(Version::LastGood, path);
         let is_as_last_good = self.last_good.is_some_and(|good| good.get(path) == self.live.get(path));
@@ -329,7 +339,7 @@ impl Attribution<'_> {
                 expected: Expected::Exists,
                 actual: None,
                 source: intent.source,
-                write: self.write(None, is_new.then_some(self.now)),
+                write: Write { provenance: self.provenance.clone(), ..self.write(None, is_new.then_some(self.now)) },
                 immutable: None,
                 exposes: false,
                 report_only: false,

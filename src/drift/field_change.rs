@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::finding::{Expected, Finding};
 use crate::kinds::{Kind, Node};
-use crate::model::Path;
 use crate::model::text::{printable, shorten, show};
+use crate::model::{Path, Provenance};
 
 const MAX_BRIEF_BYTES: usize = 32;
 
@@ -17,6 +17,7 @@ pub struct FieldChange {
     pub new: Option<Value>,
     /// The field manager; `None` for a removal that left no trace.
     pub actor: Option<String>,
+    pub provenance: Provenance,
 }
 
 /// The same in words that are short enough for labels.
@@ -24,6 +25,7 @@ pub struct FieldChange {
 pub struct BriefChange {
     pub path: Path,
     pub actor: String,
+    pub user: Option<String>,
     /// The old and the new value, where the field has only short ones: a choice, a number or a port.
     pub values: Option<[String; 2]>,
 }
@@ -31,7 +33,13 @@ pub struct BriefChange {
 impl FieldChange {
     pub fn of(finding: &Finding) -> Self {
         let actor = finding.write.manager().map(str::to_owned);
-        Self { path: finding.path.clone(), old: finding.expected.clone(), new: finding.actual.clone(), actor }
+        Self {
+            path: finding.path.clone(),
+            old: finding.expected.clone(),
+            new: finding.actual.clone(),
+            actor,
+            provenance: finding.write.provenance.clone(),
+        }
     }
 
     /// The field manager's name, safe to print.
@@ -40,13 +48,18 @@ impl FieldChange {
     }
 
     pub fn brief(&self, kind: Kind) -> BriefChange {
-        BriefChange::new(kind, &self.path, &self.old, self.new.as_ref(), self.actor_name())
+        let user = self.provenance.user();
+        BriefChange { user, ..BriefChange::new(kind, &self.path, &self.old, self.new.as_ref(), self.actor_name()) }
     }
 }
 
 impl BriefChange {
     pub fn of(kind: Kind, finding: &Finding) -> Self {
-        Self::new(kind, &finding.path, &finding.expected, finding.actual.as_ref(), finding.actor_name())
+        let user = finding.write.provenance.user();
+        Self {
+            user,
+            ..Self::new(kind, &finding.path, &finding.expected, finding.actual.as_ref(), finding.actor_name())
+        }
     }
 
     fn new(kind: Kind, path: &Path, old: &Expected, new: Option<&Value>, actor: String) -> Self {
@@ -61,7 +74,7 @@ impl BriefChange {
             shorten(&text, MAX_BRIEF_BYTES).into_owned()
         };
         let old = || if old.is_known() { words(old.value()) } else { old.to_string() };
-        Self { path: path.clone(), actor, values: (is_port || is_scalar).then(|| [old(), words(new)]) }
+        Self { path: path.clone(), actor, user: None, values: (is_port || is_scalar).then(|| [old(), words(new)]) }
     }
 }
 
@@ -82,7 +95,13 @@ mod tests {
             (SERVICE, "spec.externalName", value("a"), "b", None),
             (SERVICE, r#"metadata.annotations["token"]"#, value("a"), "b", None),
         ] {
-            let change = FieldChange { path: path(field), old, new: Some(yaml(new)), actor: None };
+            let change = FieldChange {
+                path: path(field),
+                old,
+                new: Some(yaml(new)),
+                actor: None,
+                provenance: Provenance::default(),
+            };
             assert_eq!(change.brief(kind).values, expected.map(|values| values.map(str::to_owned)), "{field}");
         }
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::evidence::Evidence;
 use crate::managers::Writer;
 use crate::model::text::{printable, show};
-use crate::model::{Path, Source};
+use crate::model::{Path, Provenance, Source};
 
 /// What the intent says of a field.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
@@ -79,6 +79,7 @@ pub struct Write {
     pub writer: Option<Writer>,
     pub at: Option<Timestamp>,
     pub owner: OwnerState,
+    pub provenance: Provenance,
 }
 
 impl Write {

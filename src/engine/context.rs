@@ -12,7 +12,7 @@ use crate::drift::{Continuity, Replica};
 use crate::journal::wording;
 use crate::kinds::Key;
 use crate::managers::Change;
-use crate::model::{Mode, Source};
+use crate::model::{Mode, Provenance, Source};
 use crate::watch::Topic;
 
 #[derive(Clone, Copy)]
@@ -38,6 +38,13 @@ pub struct Case<'a> {
 }
 
 impl Case<'_> {
+    /// Which request made the change being judged.
+    pub fn provenance(self) -> Provenance {
+        let is_single_write = matches!(self.change, Some((_, Continuity::Consecutive)));
+        let version = self.live.object.resource_version().filter(|_| is_single_write);
+        Provenance { version, users: Default::default() }
+    }
+
     /// Whether the object was created while this process watched, and is judged for the first time.
     pub fn is_new_object(self) -> bool {
         let (view, metadata) = (self.context.view, &self.live.object.metadata);

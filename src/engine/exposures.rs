@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use super::compare::Comparison;
 use super::context::Case;
 use super::objects::Details;
-use crate::compare::Snapshot;
 use crate::drift::{Cause, Drift, Exposure, Field, FieldChange, Finding, Replica, Transition};
 use crate::exposure;
 use crate::journal::Fact;
 use crate::managers::{Change, WriteKind};
 use crate::model::large_values::resting_form;
-use crate::model::{ExposureCause, Path, PathMap, Resolution};
+use crate::model::{ExposureCause, Path, PathMap, Provenance, Resolution};
 
 /// The fields through which the object is reached from further away than its intent says.
 pub fn beyond_intent(Case { context, live, .. }: Case<'_>, comparison: &Comparison) -> PathMap {
@@ -25,22 +24,30 @@ pub fn beyond_intent(Case { context, live, .. }: Case<'_>, comparison: &Comparis
 }
 
 /// What the change being judged has opened up.
-pub fn opened_by_change(Case { context, live, change, .. }: Case<'_>) -> Vec<FieldChange> {
+pub fn opened_by_change(case @ Case { context, live, change, .. }: Case<'_>) -> Vec<FieldChange> {
     let Some((change, _)) = change.filter(|(change, _)| !change.differences.is_empty()) else { return Vec::new() };
     let paths =
         exposure::opened(live.kind, &change.before.normalized, &live.normalized, &context.view.config().exposure);
-    paths.into_iter().map(|path| changed_field(change, path)).collect()
+    paths.into_iter().map(|path| changed_field(case, change, path)).collect()
 }
 
-pub fn changed_field(change: &Change<'_>, path: Path) -> FieldChange {
+pub fn changed_field(case: Case<'_>, change: &Change<'_>, path: Path) -> FieldChange {
     let [old, new] = [change.before, change.after].map(|version| version.get(&path).map(resting_form));
-    FieldChange { old: old.into(), new, actor: change.writer(&path).map(|entry| entry.manager.clone()), path }
+    FieldChange {
+        old: old.into(),
+        new,
+        actor: change.writer(&path).map(|entry| entry.manager.clone()),
+        provenance: case.provenance(),
+        path,
+    }
 }
 
 /// A field of an object of which no earlier version is known.
-pub fn first_value(live: &Snapshot, path: Path) -> FieldChange {
+pub fn first_value(case @ Case { live, change, .. }: Case<'_>, path: Path) -> FieldChange {
     let (new, actor) = (live.get(&path).map(resting_form), live.last_writer(&path).map(|entry| entry.manager.clone()));
-    FieldChange { old: None.into(), new, actor, path }
+    let is_created = change.is_none_or(|(change, _)| change.before.object.metadata.uid != live.object.metadata.uid);
+    let provenance = if is_created { case.provenance() } else { Provenance::default() };
+    FieldChange { old: None.into(), new, actor, provenance, path }
 }
 
 /// Dates each field of `drift` and its exposure, and returns what there is to announce.
@@ -177,7 +184,7 @@ fn without_drift(
         && earlier.drift.fields.iter().all(|it| it.finding.cause != Cause::Edited)
     {
         let paths = exposure::ways_in(live.kind, &live.normalized, &context.view.config().exposure);
-        opened = paths.into_iter().map(|path| first_value(live, path)).collect();
+        opened = paths.into_iter().map(|path| first_value(case, path)).collect();
     }
     if opened.is_empty() {
         return Vec::new();

@@ -212,7 +212,10 @@ fn retention(context: Context<'_>, state: &ObjectState, judgement: &Judgement) -
         && !comparison.resolved.must_exist()
         && details.drift.fields.is_empty()
     {
-        return Retention::Expired;
+        // The leader deletes the record once it has announced the deletion. Until then that may fall to a standby.
+        let is_unannounced = context.replica == Replica::Standby
+            && context.records.resource_version(RecordKind::Baseline, key).is_some();
+        return if is_unannounced { Retention::InMemory } else { Retention::Expired };
     }
     if judgement.mode == Mode::Off {
         return Retention::Frozen;

@@ -97,7 +97,7 @@ impl Judgement {
             is_namespace_terminating: context.view.is_terminating(&self.key.namespace),
             ..Subject::object(&self.key).with_uid(&self.live.object.metadata.uid)
         };
-        Entry { time: self.now, subject, fact, drift_id: self.details.drift.id.clone(), findings }
+        Entry { drift_id: self.details.drift.id.clone(), findings, ..Entry::new(subject, fact, self.now) }
     }
 
     /// Asks for another judgement at `at`, unless that has passed or an earlier one is asked for.

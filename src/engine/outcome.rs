@@ -54,6 +54,7 @@ pub fn review(
         ..Subject::object(&request.key).with_uid(&uid)
     };
     let entry = |fact| Entry {
+        provenance: Default::default(),
         time: now,
         subject: subject.clone(),
         // The watch may have closed the drift before the answer came, so its id comes from the request.

@@ -54,6 +54,8 @@ pub struct RecordSync {
     last_written: Option<RecordKind>,
     /// The writes under way, each with the digest of its content or `None` for a deletion.
     writing: BTreeMap<(RecordKind, Key), Option<u64>>,
+    /// How many entries of the history each object's records wait for.
+    holds: HashMap<Key, usize>,
 }
 
 impl RecordSync {
@@ -103,7 +105,7 @@ impl RecordSync {
 
     /// How many records wait to be written or are being written.
     pub fn count_pending(&self) -> usize {
-        self.unsaved.iter().map(FairQueue::len).sum::<usize>() + self.writing.len()
+        self.unsaved.iter().map(FairQueue::len).sum::<usize>() + self.writing.len() + self.holds.len()
     }
 
     /// The record whose turn it is.
@@ -173,11 +175,24 @@ impl RecordSync {
 
     /// Queues the record if it needs writing, and withdraws it if not.
     pub fn review(&mut self, kind: RecordKind, key: &Key, state: &ObjectState, is_writable: bool) {
-        if is_writable && !self.is_writing(kind, key) && self.differs(kind, key, state) {
+        if is_writable && !self.holds.contains_key(key) && !self.is_writing(kind, key) && self.differs(kind, key, state)
+        {
             self.unsaved[kind as usize].push(key);
         } else {
             self.unsaved[kind as usize].remove(key);
         }
+    }
+
+    pub fn hold(&mut self, key: &Key) {
+        *self.holds.entry(key.clone()).or_default() += 1;
+        self.unsaved.iter_mut().for_each(|queue| queue.remove(key));
+    }
+
+    /// Returns whether that was the last hold.
+    pub fn release(&mut self, key: &Key) -> bool {
+        let left = self.holds.remove(key).unwrap_or(1) - 1;
+        self.holds.extend((left > 0).then(|| (key.clone(), left)));
+        left == 0
     }
 
     pub fn withdraw_all(&mut self) {

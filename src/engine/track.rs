@@ -103,6 +103,7 @@ fn attribution<'a>(
     Attribution {
         live: case.live,
         change: case.change,
+        provenance: case.provenance(),
         intended: &comparison.intended,
         overridden_release: comparison.resolved.overridden_release.as_ref(),
         exposing: exposures::beyond_intent(case, comparison),

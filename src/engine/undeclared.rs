@@ -81,12 +81,12 @@ fn update_exposures(case: Case<'_>, exposures: &mut Vec<(FieldChange, Exposure)>
     for path in exposure::ways_in(live.kind, &live.normalized, rules) {
         if !exposures.iter().any(|(change, _)| change.path == path) {
             let (since, predates_install) = dated(case, live.last_writer(&path).and_then(|entry| entry.time));
-            exposures.push((first_value(live, path), new(since, predates_install)));
+            exposures.push((first_value(case, path), new(since, predates_install)));
         }
     }
 }
 
-fn announce(Case { context, live, change, .. }: Case<'_>, undeclared: &mut Undeclared) -> Vec<Fact> {
+fn announce(case @ Case { context, live, change, .. }: Case<'_>, undeclared: &mut Undeclared) -> Vec<Fact> {
     let mut exposing = Vec::new();
     for (change, exposure) in undeclared.exposures.iter_mut().filter(|(_, exposure)| !exposure.is_announced) {
         exposure.is_announced = true;
@@ -100,7 +100,7 @@ fn announce(Case { context, live, change, .. }: Case<'_>, undeclared: &mut Undec
         let before = Declared { document: &change.before.normalized, normalized: &change.before.normalized };
         let differences = compare::drift(&before, live, context.view.watched());
         let changes: Vec<_> =
-            differences.into_iter().map(|difference| changed_field(change, difference.path)).collect();
+            differences.into_iter().map(|difference| changed_field(case, change, difference.path)).collect();
         facts.extend((!changes.is_empty()).then_some(Fact::Changed { changes }));
     }
     facts.extend(

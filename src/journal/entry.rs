@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::drift::{DriftId, FieldChange, Finding};
 use crate::kinds::{Key, Kind};
 use crate::model::duration::Duration;
-use crate::model::{ExposureCause, Hold, Mode, Path, Resolution, Source};
+use crate::model::{ExposureCause, Hold, Mode, Path, Provenance, Resolution, Source};
 use crate::revert::{Pause, PauseEnd};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,12 +19,21 @@ pub struct Entry {
     pub fact: Fact,
     pub drift_id: Option<DriftId>,
     pub findings: Vec<Finding>,
+    /// For a fact that is not about fields, each of which has its own.
+    pub provenance: Provenance,
 }
 
 impl Entry {
     /// An entry that is not about a drift.
     pub fn new(subject: Subject, fact: Fact, time: Timestamp) -> Self {
-        Self { time, subject, fact, drift_id: None, findings: Vec::new() }
+        Self { time, subject, fact, drift_id: None, findings: Vec::new(), provenance: Provenance::default() }
+    }
+
+    /// The users behind the fact, or else behind the first of its fields that has any. It is safe to print.
+    pub fn user(&self) -> Option<String> {
+        let of_findings = self.findings.iter().map(|finding| &finding.write.provenance);
+        let of_changes = self.fact.changes().iter().map(|change| &change.provenance);
+        [&self.provenance].into_iter().chain(of_findings).chain(of_changes).find_map(Provenance::user)
     }
 }
 
@@ -120,6 +129,8 @@ pub enum Fact {
         author: Option<String>,
     },
     ModeChanged {
+        /// `None` when a leader first sees the namespace, whose mode may have been this for long.
+        previous: Option<Mode>,
         mode: Mode,
         decided_by: String,
     },

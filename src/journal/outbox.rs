@@ -30,6 +30,10 @@ impl Outbox {
         }
     }
 
+    pub fn published(&self) -> u64 {
+        self.published
+    }
+
     pub fn take(&mut self) -> Vec<Numbered> {
         std::mem::take(&mut self.entries)
     }

@@ -65,7 +65,10 @@ fn facts() -> Vec<(Fact, &'static str)> {
             Fact::Accepted { fields: vec![path("spec.type")], author: Some(text("v2\n")) },
             r"accepted spec.type, the author v2\u000a",
         ),
-        (Fact::ModeChanged { mode: Mode::Off, decided_by: text("the label") }, "the mode is off, from the label"),
+        (
+            Fact::ModeChanged { previous: None, mode: Mode::Off, decided_by: text("the label") },
+            "the mode is off, from the label",
+        ),
         (
             Fact::InvalidMode { label: text("on") },
             "driftwarden.io/mode=on is not off, audit, dry-run or revert, so it means audit",

@@ -116,7 +116,7 @@ pub fn message(entry: &Entry) -> String {
         }
         Fact::Resumed => "the pause has ended".to_owned(),
         Fact::Accepted { fields, author } => accepted(fields, author.as_deref()),
-        Fact::ModeChanged { mode, decided_by } => format!("the mode is {mode}, from {decided_by}"),
+        Fact::ModeChanged { mode, decided_by, .. } => format!("the mode is {mode}, from {decided_by}"),
         Fact::InvalidMode { label } => {
             let label = printable(label);
             format!("{MODE_LABEL}={} is not off, audit, dry-run or revert, so it means audit", shorten(&label, 80))
@@ -124,6 +124,14 @@ pub fn message(entry: &Entry) -> String {
         Fact::InvalidPause => invalid_pause(),
         Fact::TooLarge { excess } => too_large(excess),
         Fact::Unreadable { reason } | Fact::IntentUnreadable { reason, .. } => reason.clone(),
+    }
+}
+
+/// The message for the history, where advice would be out of date.
+pub fn without_advice(entry: &Entry) -> String {
+    match &entry.fact {
+        Fact::Undeclared { creator, ways_in } => undeclared(creator, ways_in.iter()),
+        _ => message(entry),
     }
 }
 

@@ -176,16 +176,21 @@ impl BaselineRecord {
 }
 
 fn reverts_to_v1(Reverts { in_a_row, last, fields, opponent, recent }: Reverts) -> v1::Reverts {
-    let stored =
-        |(at, BriefChange { path, actor, values })| v1::RevertedField { at, path: path.to_string(), actor, values };
+    let stored = |(at, BriefChange { path, actor, user, values })| v1::RevertedField {
+        at,
+        path: path.to_string(),
+        actor,
+        user,
+        values,
+    };
     v1::Reverts { in_a_row, last, fields, opponent, recent: recent.into_iter().map(stored).collect() }
 }
 
 fn reverts_from_v1(
     v1::Reverts { in_a_row, last, fields, opponent, recent }: v1::Reverts,
 ) -> Result<Reverts, Box<dyn Error>> {
-    let read = |v1::RevertedField { at, path, actor, values }| {
-        path.parse().map(|path| (at, BriefChange { path, actor, values }))
+    let read = |v1::RevertedField { at, path, actor, user, values }| {
+        path.parse().map(|path| (at, BriefChange { path, actor, user, values }))
     };
     Ok(Reverts { in_a_row, last, fields, opponent, recent: recent.into_iter().map(read).collect::<Result<_, _>>()? })
 }

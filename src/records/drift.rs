@@ -9,7 +9,7 @@ use crate::drift::{Cause, Doubt, Drift, DriftId, Evidence, Expected, Field, Find
 use crate::journal::{advice, wording};
 use crate::kinds::Key;
 use crate::managers::{Operation, Writer};
-use crate::model::{Hold, Path, Source, digest};
+use crate::model::{Hold, Path, Provenance, Source, digest};
 
 /// The stored word for each reason. A word that is not here reads as if there were none.
 const EVIDENCE: [(Evidence, &str); 16] = [
@@ -58,6 +58,7 @@ impl DriftRecord {
             source: first.source.word().to_owned(),
             since: drift.since()?,
             actor: first.actor_name(),
+            user: findings.iter().find_map(|finding| finding.write.provenance.user()),
             summary: wording::summary(first, findings.len() - 1),
             hold_message: drift.hold.map(|hold| advice(hold, Some(key), &findings)),
         }))
@@ -108,6 +109,8 @@ pub(super) fn field_to_v1(field: Field, is_preexisting: bool) -> v1::Field {
             Cause::Unapplied => v1::Cause::Unapplied,
         },
         changed_at: write.at,
+        version: write.provenance.version,
+        users: write.provenance.users,
         matched: evidence.exists(),
         evidence: EVIDENCE.iter().find(|(reason, _)| *reason == evidence).map(|(_, word)| (*word).to_owned()),
         owner_generation: match write.owner {
@@ -155,7 +158,12 @@ pub(super) fn field_from_v1(field: v1::Field, is_preexisting: bool) -> Result<Fi
             v1::Cause::Edited => Cause::Edited,
             v1::Cause::Unapplied => Cause::Unapplied,
         },
-        write: Write { writer, at: field.changed_at, owner },
+        write: Write {
+            writer,
+            at: field.changed_at,
+            owner,
+            provenance: Provenance { version: field.version, users: field.users },
+        },
         immutable: field.immutable,
         exposes: field.exposes,
         report_only: field.report_only,

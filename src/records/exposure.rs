@@ -5,7 +5,7 @@ use std::error::Error;
 
 use super::v1;
 use crate::drift::{Cause, Exposure, Field, FieldChange, Undeclared};
-use crate::model::ExposureCause;
+use crate::model::{ExposureCause, Provenance};
 
 /// The exposure of a stored field that has none of its own.
 pub(super) fn implied_by(field: &Field) -> Option<Exposure> {
@@ -29,7 +29,9 @@ pub(super) fn from_v1(v1::Exposure { since, preexisting, cause }: v1::Exposure) 
 pub(super) fn undeclared_to_v1(
     Undeclared { creator, since, predates_install, exposures, .. }: Undeclared,
 ) -> v1::Undeclared {
-    let stored = |(FieldChange { path, old, new, actor }, exposure)| v1::ExposingChange {
+    let stored = |(FieldChange { path, old, new, actor, provenance }, exposure)| v1::ExposingChange {
+        version: provenance.version,
+        users: provenance.users,
         path: path.to_string(),
         old: old.value().cloned(),
         exposure: to_v1(exposure),
@@ -47,8 +49,11 @@ pub(super) fn undeclared_to_v1(
 pub(super) fn undeclared_from_v1(stored: v1::Undeclared) -> Result<Undeclared, Box<dyn Error>> {
     let v1::Undeclared { creator, since, preexisting, .. } = stored;
     let mut exposures = Vec::new();
-    for v1::ExposingChange { path, old, new, actor, exposure } in stored.exposures {
-        exposures.push((FieldChange { path: path.parse()?, old: old.into(), new, actor }, from_v1(exposure)?));
+    for v1::ExposingChange { path, old, new, actor, exposure, version, users } in stored.exposures {
+        exposures.push((
+            FieldChange { path: path.parse()?, old: old.into(), new, actor, provenance: Provenance { version, users } },
+            from_v1(exposure)?,
+        ));
     }
     Ok(Undeclared { creator, since, predates_install: preexisting, is_announced: true, exposures })
 }

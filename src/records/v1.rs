@@ -4,7 +4,7 @@
 //! The records in `tests/released/` freeze the words, paths and objects inside them. An optional field may be added.
 //! Anything else needs a new format and a migration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -79,6 +79,10 @@ pub struct Undeclared {
 
 #[derive(Serialize, Deserialize)]
 pub struct ExposingChange {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u64>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub users: BTreeSet<String>,
     pub path: String,
     pub old: Option<Value>,
     pub new: Option<Value>,
@@ -197,6 +201,8 @@ pub struct RevertedField {
     pub at: Timestamp,
     pub path: String,
     pub actor: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     /// The expected and the actual value.
     pub values: Option<[String; 2]>,
 }
@@ -229,6 +235,8 @@ pub struct DriftSpec {
     pub source: String,
     pub since: Timestamp,
     pub actor: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     pub summary: String,
     pub hold_message: Option<String>,
 }
@@ -264,6 +272,11 @@ pub struct Field {
     pub preexisting: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exposure: Option<Exposure>,
+    // Release 0.1.0 neither writes nor reads these two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u64>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub users: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -40,7 +40,8 @@ impl Reverts {
     /// What was undone within the time that a revert is shown for. A record of the first release has only its last.
     pub fn shown(&self, now: Timestamp) -> Vec<(Timestamp, BriefChange)> {
         if self.recent.is_empty() {
-            let change = |path| (self.last, BriefChange { path, actor: self.opponent.clone(), values: None });
+            let change =
+                |path| (self.last, BriefChange { path, actor: self.opponent.clone(), user: None, values: None });
             return self.fields.split(',').filter_map(|field| field.parse().ok()).map(change).collect();
         }
         let recent = self.recent.iter().map(|(at, change)| (self.last.min(*at), change.clone()));

@@ -27,9 +27,12 @@ pub enum Component {
     Lease,
     Decode,
     Log,
+    History,
+    Database,
 }
 
-const COMPONENTS: [&str; 7] = ["watch", "forbidden", "record", "event", "lease", "decode", "log"];
+const COMPONENTS: [&str; 9] =
+    ["watch", "forbidden", "record", "event", "lease", "decode", "log", "history", "database"];
 
 pub struct Metrics {
     registry: Registry,
@@ -38,6 +41,7 @@ pub struct Metrics {
     counters: [Counters; 2],
     errors: IntCounterVec,
     events_dropped: IntCounter,
+    history_dropped: IntCounter,
     log_lines_dropped: IntCounter,
     pub files: FileHealth,
     namespaces: Bounded,
@@ -66,6 +70,10 @@ impl Metrics {
                 &registry,
                 IntCounter::with_opts(options("events_dropped_total", "Events never published.")),
             )?,
+            history_dropped: register(
+                &registry,
+                IntCounter::with_opts(options("history_dropped_total", "Entries that the cluster was never given.")),
+            )?,
             log_lines_dropped: register(
                 &registry,
                 IntCounter::with_opts(options("log_lines_dropped_total", "Lines of the log never written.")),
@@ -86,12 +94,13 @@ impl Metrics {
         self.errors.with_label_values(&[COMPONENTS[component as usize]]).inc();
     }
 
-    /// Takes over the totals that the publisher of Events and the log keep.
-    pub fn set_dropped(&self, events: u64, log_lines: u64) {
+    /// Takes over the totals that the publisher of Events, the history and the log keep.
+    pub fn set_dropped(&self, events: u64, history: u64, log_lines: u64) {
         if log_lines > self.log_lines_dropped.get() {
             self.count_error(Component::Log);
         }
         self.events_dropped.inc_by(events - self.events_dropped.get());
+        self.history_dropped.inc_by(history - self.history_dropped.get());
         self.log_lines_dropped.inc_by(log_lines - self.log_lines_dropped.get());
     }
 
@@ -141,7 +150,8 @@ mod tests {
     /// A scrape in which every metric has a series.
     fn scrape(is_leading: bool) -> String {
         let key = Key::new(SERVICE, "shop", "web");
-        let edit = finding("spec.ports[http].port");
+        let mut edit = finding("spec.ports[http].port");
+        edit.write.provenance.users.insert("oncall@example.com".to_owned());
         let exposure =
             Exposure { since: at(0), predates_install: false, cause: ExposureCause::Drift, is_announced: true };
         let fields = vec![Field { gap: true, exposure: Some(exposure), ..announced(edit.clone()) }];

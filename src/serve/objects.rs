@@ -13,6 +13,7 @@ use crate::model::text::{printable, shorten};
 /// How many objects get series of their own, in each of: drifted, undeclared, lately reverted, paused.
 const MAX_OBJECTS: usize = 2000;
 const MAX_ACTORS: usize = 100;
+const MAX_USERS: usize = 100;
 const MAX_PATH_BYTES: usize = 128;
 
 pub fn families(state: &Gauges<'_>) -> Vec<Family> {
@@ -40,23 +41,34 @@ struct ChangeLabels<'a> {
     key: &'a Key,
     field: String,
     actor: String,
+    user: Option<String>,
     /// Set if it says more than `field`.
     path: Option<String>,
     values: Option<[String; 2]>,
 }
 
 impl<'a> ChangeLabels<'a> {
-    fn new(key: &'a Key, BriefChange { path, actor, values }: BriefChange, actors: &mut Bounded) -> Self {
+    fn new(
+        key: &'a Key,
+        BriefChange { path, actor, user, values }: BriefChange,
+        actors: &mut Bounded,
+        users: &mut Bounded,
+    ) -> Self {
         let field = labels::field(key.kind, &path);
         let path = Some(shorten(&path.to_string(), MAX_PATH_BYTES).into_owned()).filter(|path| *path != field);
         let values = values.map(|values| values.map(|value| printable(&value).into_owned()));
-        Self { key, field, actor: actors.admit(&actor), path, values }
+        Self { key, field, actor: actors.admit(&actor), user: user.map(|user| users.admit(&user)), path, values }
     }
 
     fn with<'b, const N: usize>(&'b self, more: [Label<'b>; N]) -> impl Iterator<Item = Label<'b>> {
+        let user = self.user.iter().map(|user| ("user", user.as_str()));
         let path = self.path.iter().map(|path| ("path", path.as_str()));
         let values = self.values.iter().flat_map(|[old, new]| [("expected", old.as_str()), ("actual", new.as_str())]);
-        on_object(self.key, [("field", &self.field), ("actor", &self.actor)]).chain(path).chain(values).chain(more)
+        on_object(self.key, [("field", &self.field), ("actor", &self.actor)])
+            .chain(user)
+            .chain(path)
+            .chain(values)
+            .chain(more)
     }
 
     fn add_exposure(&self, exposure: &Exposure, family: &mut Family) {
@@ -107,11 +119,12 @@ fn drifts(state: &Gauges<'_>, exposures: &mut Family) -> [Family; 6] {
         Family::new("gap_start_timestamp_seconds", "When a field drifted that its controller has not healed.");
     let mut held = Family::new("revert_held", "1 for the guard that stops an object's revert.");
     let (mut actors, mut owner_kinds) = (Bounded::new(MAX_ACTORS), Bounded::new(MAX_OWNER_KINDS));
+    let mut users = Bounded::new(MAX_USERS);
     let rank = |drift: &&Drift| drift.announced().map(|field| urgency(field.exposure.as_ref())).min();
     for (key, drift) in capped(&state.drifts, rank) {
         let owner_kind = owner_kinds.admit(drift.owner_kind.as_deref().unwrap_or("none"));
         let mut labels_of =
-            |field: &Field| ChangeLabels::new(key, BriefChange::of(key.kind, &field.finding), &mut actors);
+            |field: &Field| ChangeLabels::new(key, BriefChange::of(key.kind, &field.finding), &mut actors, &mut users);
         let drift_state = drift.state();
         for field in one_per_field(key, drift.announced()) {
             let labels = labels_of(field);
@@ -141,7 +154,7 @@ fn drifts(state: &Gauges<'_>, exposures: &mut Family) -> [Family; 6] {
 fn undeclared(state: &Gauges<'_>, exposures: &mut Family) -> [Family; 2] {
     let mut present = Family::new("undeclared", "1 for each object that an editor made and nothing declares.");
     let mut created = Family::new("undeclared_start_timestamp_seconds", "When an undeclared object was created.");
-    let mut actors = Bounded::new(MAX_ACTORS);
+    let (mut actors, mut users) = (Bounded::new(MAX_ACTORS), Bounded::new(MAX_USERS));
     let most_urgent =
         |all: &[(_, Exposure)]| all.iter().map(|(_, it)| urgency(Some(it))).min().unwrap_or(urgency(None));
     for (key, undeclared) in capped(&state.undeclared, |undeclared| most_urgent(&undeclared.exposures)) {
@@ -153,7 +166,7 @@ fn undeclared(state: &Gauges<'_>, exposures: &mut Family) -> [Family; 2] {
         ways.sort_by_key(|(change, exposure)| (change.path.head(), urgency(Some(exposure))));
         ways.dedup_by_key(|(change, _)| change.path.head());
         for (change, exposure) in ways {
-            ChangeLabels::new(key, change.brief(key.kind), &mut actors).add_exposure(exposure, exposures);
+            ChangeLabels::new(key, change.brief(key.kind), &mut actors, &mut users).add_exposure(exposure, exposures);
         }
     }
     [present, created]
@@ -163,7 +176,7 @@ fn reverts(state: &Gauges<'_>) -> [Family; 3] {
     let mut times = Family::new("last_revert_timestamp_seconds", "When an object was last reverted, for an hour.");
     let mut details = Family::new("last_revert_info", "What an object's last revert undid, for an hour.");
     let mut each = Family::new("revert_timestamp_seconds", "Each field that a revert undid, for an hour.");
-    let mut actors = Bounded::new(MAX_ACTORS);
+    let (mut actors, mut users) = (Bounded::new(MAX_ACTORS), Bounded::new(MAX_USERS));
     let mut latest = state.reverts.clone();
     latest.sort_by_key(|(_, reverts)| std::cmp::Reverse(reverts.last));
     for (key, reverts) in capped(&latest, |_| ()) {
@@ -171,7 +184,10 @@ fn reverts(state: &Gauges<'_>) -> [Family; 3] {
         details.add(on_object(key, [("field", &reverts.fields), ("actor", &actors.admit(&reverts.opponent))]), 1.0);
         for (at, change) in reverts.shown(state.now) {
             // Without the time among its labels, a revert would overwrite an earlier one like it.
-            each.add(ChangeLabels::new(key, change, &mut actors).with([("at", &labels::moment(at))]), seconds(at));
+            each.add(
+                ChangeLabels::new(key, change, &mut actors, &mut users).with([("at", &labels::moment(at))]),
+                seconds(at),
+            );
         }
     }
     [times, details, each]

@@ -1,22 +1,27 @@
 //! Writes journal entries to the log, which is the audit trail.
 
 mod buffer;
+mod json;
 
 use std::io::IsTerminal;
+use std::sync::OnceLock;
 
 use tracing_subscriber::EnvFilter;
 
 pub use buffer::Log;
 
+use crate::history;
 use crate::journal::{Entry, Fact, wording};
 use crate::model::text::printable;
 use crate::model::{Hold, Path, Source};
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum LogFormat {
     Text,
     Json,
 }
+
+static FORMAT: OnceLock<LogFormat> = OnceLock::new();
 
 /// Sends the log to standard error. `RUST_LOG` overrides the filter.
 pub fn init(format: LogFormat) -> std::io::Result<Log> {
@@ -29,9 +34,9 @@ pub fn init(format: LogFormat) -> std::io::Result<Log> {
     let logger = logger.log_internal_errors(false);
     let has_colour =
         std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    match format {
+    match FORMAT.get_or_init(|| format) {
         LogFormat::Text => logger.with_ansi(has_colour).init(),
-        LogFormat::Json => logger.json().flatten_event(true).init(),
+        LogFormat::Json => logger.event_format(json::Json).init(),
     }
     Ok(log)
 }
@@ -54,6 +59,9 @@ pub fn write(entry: &Entry, cluster: &str) {
         Fact::Resolved { resolution, seconds } => (Some(resolution.word()), Some(*seconds)),
         _ => (None, None),
     };
+    // In text, the message has them already.
+    let changes =
+        (FORMAT.get() == Some(&LogFormat::Json)).then(|| serde_json::json!(history::changes_of(entry)).to_string());
     // The level of a tracing event has to be a constant.
     macro_rules! line {
         ($level:ident) => {
@@ -66,6 +74,8 @@ pub fn write(entry: &Entry, cluster: &str) {
                 name = &*printable(&subject.name),
                 fields = paths.as_deref(),
                 actor = actor.map(printable).as_deref(),
+                user = entry.user().as_deref(),
+                changes = changes.as_deref(),
                 owner_kind = subject.owner_kind.as_deref().map(printable).as_deref(),
                 source = source.map(Source::word),
                 cause,

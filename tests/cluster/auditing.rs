@@ -122,7 +122,7 @@ fn with_no_config_it_audits_the_whole_cluster_and_writes_only_its_own_records() 
     assert!(daemon.terminate().success());
 
     assert_eq!((web.get(), scaler.get(), deleted.try_get()), (edited, raised, None));
-    let own = ["events", "drifts", "baselines", "daemons", "selfsubjectreviews"];
+    let own = ["events", "drifts", "baselines", "historyentries", "daemons", "selfsubjectreviews"];
     let others: Vec<_> = writes().into_iter().filter(|kind| !own.contains(&&**kind)).collect();
     assert_eq!(others, [""; 0]);
 }

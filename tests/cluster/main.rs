@@ -16,6 +16,7 @@ mod events;
 mod exposure;
 mod faults;
 mod files;
+mod history;
 mod ignoring;
 mod intent;
 mod launcher;

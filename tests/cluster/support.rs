@@ -18,6 +18,8 @@ pub mod daemon;
 pub mod fixtures;
 pub mod metrics;
 pub mod namespace;
+pub mod postgres;
+pub mod tls;
 pub mod verdict;
 pub mod wait;
 

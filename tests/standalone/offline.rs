@@ -20,7 +20,9 @@ fn completions_name_the_commands_and_flags() {
 #[test]
 fn crds_prints_what_the_chart_installs() {
     let chart = |name| std::fs::read_to_string(repository("deploy/helm/driftwarden/crds").join(name)).unwrap();
-    let expected = ["baselines.yaml", "drifts.yaml", "daemons.yaml"].map(|name| parse_yaml(&chart(name))).concat();
+    let expected = ["baselines.yaml", "drifts.yaml", "daemons.yaml", "historyentries.yaml"]
+        .map(|name| parse_yaml(&chart(name)))
+        .concat();
     assert_eq!(parse_yaml(&Run::driftwarden(&["crds"]).succeeds().stdout), expected);
 }
 

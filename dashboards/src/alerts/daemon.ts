@@ -83,7 +83,7 @@ export const daemonAlerts: Rule[] = [
     name: 'WritesFailing',
     // increase() is safe here: these series exist at 0 from the start.
     expr: [
-      `sum by (${INSTALLATION}, component) (increase(${metric('errors_total', 'component=~"record|event|log"')}[10m])) > 0`,
+      `sum by (${INSTALLATION}, component) (increase(${metric('errors_total', 'component=~"record|event|log|history|database"')}[10m])) > 0`,
       `unless on (${INSTALLATION}) max by (${INSTALLATION}) (${metric('watch_up')}) == 0`,
     ].join('\n'),
     for: '15m',

@@ -13,9 +13,11 @@ const SINCE_INSTALL = 'preexisting!="true"';
 const SUBJECT = `{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}${IN_CLUSTER}`;
 const FIELD = '{{ or $labels.path $labels.field }}';
 const VALUES = '{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }}';
-const EDITED = `${FIELD} was changed${VALUES} by {{ $labels.actor }}`;
-const CHANGED = `{{ if eq $labels.field "missing" }}it was deleted{{ else }}${EDITED}{{ end }}`;
-const SET = `${FIELD} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ $labels.actor }}`;
+const BY = 'by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}';
+const DELETED = 'it was deleted{{ with $labels.user }} by {{ . }}{{ end }}';
+const EDITED = `${FIELD} was changed${VALUES} ${BY}`;
+const CHANGED = `{{ if eq $labels.field "missing" }}${DELETED}{{ else }}${EDITED}{{ end }}`;
+const SET = `${FIELD} was set{{ with $labels.actual }} to {{ . }}{{ end }} ${BY}`;
 const TARGET = '{{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}';
 
 const EXPLAIN = `driftwarden explain ${TARGET}`;
@@ -135,7 +137,7 @@ export const objectAlerts: Rule[] = [
       metric('drifted', 'field="missing"', 'state!="unapplied"'),
     ]),
     summary: 'A declared object was deleted.',
-    description: 'it was deleted, and its source says that it must exist.',
+    description: `${DELETED}, and its source says that it must exist.`,
     command: REVERT,
   }),
   rule({

@@ -51,6 +51,14 @@ manifests:
       requests: {cpu: 10m, memory: 32Mi}
       limits: {memory: 256Mi}
 
+# Keeps the history for good. Also set config.cluster, which tells this cluster's entries from others.
+postgres:
+  # A Secret whose key `url` is like postgres://USER:PASSWORD@HOST/DATABASE?sslmode=verify-full. Its other keys are
+  # mounted too, so `&sslrootcert=/etc/driftwarden-postgres/ca.crt` finds the key `ca.crt`.
+  urlSecret: ""
+  # What the network policy lets out.
+  port: 5432
+
 # The daemon's own configuration, under the keys of config.example.toml. The keys that follow from the values above
 # are set by the chart and refused here. Quote the mode "off": YAML reads a bare off as false.
 config:
@@ -60,6 +68,7 @@ config:
   # namespaces: {"team-*": dry-run}
   # audit: {extra_annotation_prefixes: [lb.example.com/]}
   # revert: {delay: 10s, max_pause: 8h, extra_deployers: [argocd-prod], extra_editors: [portal]}
+  # history: {retention: 90d, max_per_namespace: 500}
   # window:
   #   - {namespaces: ["shop-*"], schedule: "0 22 * * FRI", duration: 4h, time_zone: Europe/Berlin, reason: Maintenance}
   # exposure:
@@ -75,7 +84,7 @@ rbac:
   # the `view` role's access to drift objects, the profiles that read a cluster-scoped class or definition, and the
   # Daemon object that `driftwarden status` and the other commands read.
   clusterRoles: true
-  # Let the built-in `view` role, and so `edit` and `admin`, read Drift, Baseline and Daemon objects.
+  # Let the built-in `view` role, and so `edit` and `admin`, read driftwarden's own objects.
   aggregateToView: true
   # The groups that may read the Daemon object, and so `config`. It is cluster-scoped, so a role in a namespace does not
   # reach it, and the commands of whoever cannot read it use the default settings.

@@ -55,6 +55,16 @@ rules:
     - update
     - delete
   - apiGroups:
+    - driftwarden.io
+    resources:
+    - historyentries
+    verbs:
+    - get
+    - list
+    - create
+    - update
+    - delete
+  - apiGroups:
     - events.k8s.io
     resources:
     - events
@@ -322,7 +332,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [driftwarden.io]
-    resources: [baselines, daemons, drifts]
+    resources: [baselines, daemons, drifts, historyentries]
     verbs: [get, list, watch]
 ---
 apiVersion: apps/v1

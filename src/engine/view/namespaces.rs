@@ -132,7 +132,11 @@ impl Namespaces {
             facts.push(Fact::InvalidMode { label: label.clone() });
         }
         if earlier.map_or(config.mode, |earlier| earlier.mode) != mode {
-            facts.push(Fact::ModeChanged { mode, decided_by: decided_by.to_owned() });
+            facts.push(Fact::ModeChanged {
+                previous: earlier.map(|earlier| earlier.mode),
+                mode,
+                decided_by: decided_by.to_owned(),
+            });
         }
         facts.extend(Fact::of_pause(earlier.and_then(|earlier| earlier.pause.as_ref()), current.pause.as_ref()));
         let subject = Subject::namespace(name).with_uid(&current.namespace.uid);

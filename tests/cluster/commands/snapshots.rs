@@ -72,7 +72,13 @@ fn the_main_messages_read_as_recorded() {
         "resume svc/cache",
         "mode revert",
     ] {
+        if line.starts_with("explain") {
+            daemon.wait_for_metric("records_pending", &[], 0.0);
+        }
         run(line, "", &[]);
+        if line.starts_with("pause") {
+            daemon.wait_for_trail("paused", "cache");
+        }
     }
 
     eventually_eq("the reverts", 3, || daemon.log().iter().filter(|line| line["event"] == "reverted").count());

@@ -60,7 +60,7 @@ fn tenants_read_drift_objects_and_cannot_write_them() {
             "subjects": [{"kind": "User", "name": role}], "roleRef": {"kind": "ClusterRole", "name": role},
         });
         site.shop.apply("tests", &binding);
-        for resource in ["baselines.driftwarden.io", "drifts.driftwarden.io"] {
+        for resource in ["baselines.driftwarden.io", "drifts.driftwarden.io", "historyentries.driftwarden.io"] {
             let may = |verb: &str| allowed(&site.cluster, role, verb, resource, "shop");
             eventually(&format!("{role} to read {resource}"), || ["get", "list", "watch"].into_iter().all(may));
             for verb in ["create", "update", "patch", "delete", "deletecollection"] {

@@ -157,7 +157,7 @@
         - stage secrets | *
         - stage services | *
       Time since the manifests were read: [prod driftwarden | *]
-      Errors a minute: [decode | 0, event | *, forbidden | 0, lease | *, log | 0, record | *, watch | *]
+      Errors a minute: [database | 0, decode | 0, event | *, forbidden | 0, history | *, lease | *, log | 0, record | *, watch | *]
       Reverts waiting: &idle [prod driftwarden | 0, stage driftwarden | 0]
       Records waiting: *idle
       Events dropped a minute: [prod driftwarden | *, stage driftwarden | 0]

@@ -17,6 +17,7 @@ spec:
         - {name: Owner, type: string, jsonPath: .spec.ownerKind}
         - {name: Hold, type: string, jsonPath: .spec.hold}
         - {name: Age, type: date, jsonPath: .spec.since}
+        - {name: User, type: string, jsonPath: .spec.user, priority: 1}
         - {name: Source, type: string, jsonPath: .spec.source, priority: 1}
         - {name: Id, type: string, jsonPath: .spec.id, priority: 1}
         - {name: Hint, type: string, jsonPath: .spec.hint, priority: 1}
@@ -44,6 +45,7 @@ spec:
                 holdMessage: {type: string, description: Why the guard stops it and what to do.}
                 summary: {type: string, description: The drifted fields in one line.}
                 actor: {type: string, description: "The field manager that wrote the change, not an authenticated user."}
+                user: {type: string, description: "Who made the change, if the webhook is on."}
                 source: {type: string, description: Where the intent comes from.}
                 ownerKind: {type: string, description: The kind of the object's controller.}
                 since: {type: string, format: date-time, description: When the drift began.}

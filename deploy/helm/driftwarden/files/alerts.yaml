@@ -7,7 +7,7 @@ groups:
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_revert_timestamp_seconds{job="driftwarden"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_revert_timestamp_seconds{job="driftwarden"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_last_revert_info{job="driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_last_revert_timestamp_seconds{job="driftwarden"})
@@ -20,7 +20,7 @@ groups:
           severity: warning
         annotations:
           summary: "A change was reverted."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and driftwarden reverted that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and driftwarden reverted that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenchangereverted"
@@ -28,15 +28,15 @@ groups:
       - alert: DriftwardenServiceExposed
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"} < timestamp(driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"}) - 60)
+            max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"} < timestamp(driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"}) - 60)
             or (
               max by (cluster, kind, namespace, name, field, actor) (driftwarden_exposed{job="driftwarden"})
               * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
               unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden"}
             ) < time() - 60
             or (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (last_over_time(driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"}[1h]))
-              and on (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"} or label_replace(ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}, "cluster", "", "", ""))
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual, cause) (last_over_time(driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="false"}[1h]))
+              and on (cluster, kind, namespace, name, field, actor, user, path, expected, actual, cause) (ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"} or label_replace(ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}, "cluster", "", "", ""))
               unless on (cluster) (driftwarden_leader{job="driftwarden"} == 1 and on (cluster, instance) (driftwarden_ready{job="driftwarden"} == 1 or driftwarden_objects{job="driftwarden"}))
             )
           ) - 900
@@ -45,20 +45,20 @@ groups:
           severity: critical
         annotations:
           summary: "A Service has been opened to the outside."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, which lets it be reached from outside. Run: {{ if eq $labels.cause \"undeclared\" }}{{ if eq $labels.field \"spec.type\" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }} -p '{\"spec\":{\"type\":\"ClusterIP\"}}'{{ else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, which lets it be reached from outside. Run: {{ if eq $labels.cause \"undeclared\" }}{{ if eq $labels.field \"spec.type\" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }} -p '{\"spec\":{\"type\":\"ClusterIP\"}}'{{ else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}"
           command: "{{ if eq $labels.cause \"undeclared\" }}{{ if eq $labels.field \"spec.type\" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }} -p '{\"spec\":{\"type\":\"ClusterIP\"}}'{{ else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenserviceexposed"
 
       - alert: DriftwardenPreexistingExposure
         expr: |
-          max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="true"})
+          max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden", cause!="deploy", preexisting="true"})
         keep_firing_for: "2m"
         labels:
           severity: warning
         annotations:
           summary: "A Service was open to the outside before driftwarden was installed."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, before the install. That lets it be reached from outside. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, before the install. That lets it be reached from outside. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from=now-3h&to=now"
           runbook_url: "docs/runbook.md#driftwardenpreexistingexposure"
@@ -67,7 +67,7 @@ groups:
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
@@ -81,7 +81,7 @@ groups:
           severity: warning
         annotations:
           summary: "A declared object was deleted."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: it was deleted, and its source says that it must exist. Run: driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: it was deleted{{ with $labels.user }} by {{ . }}{{ end }}, and its source says that it must exist. Run: driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           command: "driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenobjectmissing"
@@ -90,7 +90,7 @@ groups:
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
@@ -103,7 +103,7 @@ groups:
           severity: warning
         annotations:
           summary: "An object has been drifted for over an hour."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and that still differs from what was declared. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and that still differs from what was declared. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardendriftpersists"
@@ -112,7 +112,7 @@ groups:
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual, owner_kind) (driftwarden_gap_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual, owner_kind) (driftwarden_gap_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
               or (
                 max by (cluster, kind, namespace, name, field, actor, owner_kind) (driftwarden_drifted{job="driftwarden", state="gap"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
@@ -125,7 +125,7 @@ groups:
           severity: warning
         annotations:
           summary: "A controller is not healing its own object."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and its {{ $labels.owner_kind }} has not undone that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and its {{ $labels.owner_kind }} has not undone that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenreconcilegap"
@@ -134,7 +134,7 @@ groups:
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden"})
@@ -148,7 +148,7 @@ groups:
           severity: warning
         annotations:
           summary: "A revert was refused."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and the API server refuses to revert that. Run: kubectl events -n {{ $labels.namespace }} --for {{ toLower $labels.kind }}/{{ $labels.name }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and the API server refuses to revert that. Run: kubectl events -n {{ $labels.namespace }} --for {{ toLower $labels.kind }}/{{ $labels.name }}"
           command: "kubectl events -n {{ $labels.namespace }} --for {{ toLower $labels.kind }}/{{ $labels.name }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenrevertfailed"
@@ -157,7 +157,7 @@ groups:
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden"})
@@ -171,7 +171,7 @@ groups:
           severity: warning
         annotations:
           summary: "Reverts stopped because something keeps changing the object back."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }} after each revert, so reverts are suspended. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }} after each revert, so reverts are suspended. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenrevertsuspended"
@@ -180,7 +180,7 @@ groups:
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
@@ -195,7 +195,7 @@ groups:
           severity: warning
         annotations:
           summary: "Drift cannot be reverted because the field is immutable."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and that cannot be restored in place. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and that cannot be restored in place. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenrevertblocked"
@@ -205,7 +205,7 @@ groups:
           (
             (
               (
-                max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
+                max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
                 or (
                   max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden"})
                   * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden", preexisting!="true"})
@@ -221,7 +221,7 @@ groups:
           severity: warning
         annotations:
           summary: "A guard is holding a revert back."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and that is not being reverted ({{ $labels.reason }}). Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and that is not being reverted ({{ $labels.reason }}). Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenrevertheld"
@@ -337,7 +337,7 @@ groups:
 
       - alert: DriftwardenWritesFailing
         expr: |
-          sum by (cluster, job, namespace, component) (increase(driftwarden_errors_total{job="driftwarden", component=~"record|event|log"}[10m])) > 0
+          sum by (cluster, job, namespace, component) (increase(driftwarden_errors_total{job="driftwarden", component=~"record|event|log|history|database"}[10m])) > 0
           unless on (cluster, job, namespace) max by (cluster, job, namespace) (driftwarden_watch_up{job="driftwarden"}) == 0
         for: "15m"
         labels:

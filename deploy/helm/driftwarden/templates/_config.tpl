@@ -14,6 +14,7 @@
   "intent" (dict "helm" .Values.intent.helm "manifests" $manifests "profiles" $profiles)
   "leader" (dict "enabled" true "name" (include "driftwarden.fullname" .)) -}}
 {{- if not (include "driftwarden.publishesStatus" .) }}{{ $_ := set $derived "publish_status" false }}{{ end -}}
+{{- if (.Values.postgres).urlSecret }}{{ $_ := set $derived "history" (dict "postgres_url_file" "/etc/driftwarden-postgres/url") }}{{ end -}}
 {{- mergeOverwrite (deepCopy .Values.config) $derived | toJson -}}
 {{- end }}
 
@@ -55,5 +56,5 @@
 {{/* Only what the daemon reads once. The rest reloads in place, and changing it must not restart the pods. */}}
 {{- define "driftwarden.restartChecksum" -}}
 {{- $config := include "driftwarden.config" . | fromJson -}}
-{{- list (pick $config "listen" "watch" "intent" "leader") .Values.intent.profiles | toJson | sha256sum -}}
+{{- list (pick $config "listen" "watch" "intent" "leader" "history" "webhook") .Values.intent.profiles | toJson | sha256sum -}}
 {{- end }}

@@ -16,5 +16,8 @@ metadata:
   {{- end }}
 data:
   {{- ($.Files.Glob "files/dashboards/*.json").AsConfig | nindent 2 }}
+  {{- if ($.Values.postgres).urlSecret }}
+  {{- ($.Files.Glob "files/dashboards/postgres/*.json").AsConfig | nindent 2 }}
+  {{- end }}
 {{- end }}
 {{- end }}

@@ -92,6 +92,9 @@ spec:
             {{- if .Values.intent.profiles }}
             - {name: profiles, mountPath: /etc/driftwarden-profiles, readOnly: true}
             {{- end }}
+            {{- if (.Values.postgres).urlSecret }}
+            - {name: postgres, mountPath: /etc/driftwarden-postgres, readOnly: true}
+            {{- end }}
             {{- range $index, $name := .Values.manifests.configMaps }}
             - {name: manifests-{{ $index }}, mountPath: /manifests/configmaps/{{ $name }}, readOnly: true}
             {{- end }}
@@ -115,6 +118,10 @@ spec:
         {{- range $index, $name := .Values.manifests.configMaps }}
         - name: manifests-{{ $index }}
           configMap: {name: {{ quote $name }}}
+        {{- end }}
+        {{- with (.Values.postgres).urlSecret }}
+        - name: postgres
+          secret: {secretName: {{ quote . }}, defaultMode: 288}
         {{- end }}
         {{- if $git.enabled }}
         - {name: git, emptyDir: {}}

@@ -37,6 +37,10 @@ spec:
         - {port: {{ . }}, protocol: TCP}
         {{- end }}
     {{- end }}
+    {{- if ($.Values.postgres).urlSecret }}
+    - ports:
+        - {port: {{ $.Values.postgres.port | default 5432 }}, protocol: TCP}
+    {{- end }}
     {{- with .extraEgress }}
     {{- toYaml . | nindent 4 }}
     {{- end }}

@@ -12,6 +12,10 @@
     {{- $_ := set $rule "expr" (replace "job=\"driftwarden\"" $selector $rule.expr) }}
     {{- $links := $rule.annotations }}
     {{- $_ := set $links "dashboard_url" (print (trimSuffix "/" $alerts.grafanaUrl) $links.dashboard_url) }}
+    {{- if and ($.Values.postgres).urlSecret (contains "/d/driftwarden-object?" $links.dashboard_url) }}
+      {{- $object := "var-in_namespace={{ $labels.namespace }}&var-name={{ $labels.name }}" }}
+      {{- $_ := set $links "history_url" (printf "%s/d/driftwarden-history?%s" (trimSuffix "/" $alerts.grafanaUrl) $object) }}
+    {{- end }}
     {{- with $alerts.runbookUrl }}{{ $_ := set $links "runbook_url" (printf "%s#%s" . (lower $rule.alert)) }}{{ end }}
     {{- $rule = mergeOverwrite $rule (dict "labels" (deepCopy $alerts.extraLabels)) (get $alerts.overrides $rule.alert | default dict) }}
     {{- if not (has $rule.alert $alerts.disabled) }}{{ $rules = append $rules $rule }}{{ end }}

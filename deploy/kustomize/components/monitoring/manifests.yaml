@@ -43,17 +43,18 @@ spec:
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
-            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
-            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and driftwarden
-            reverted that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name
-            }} -n {{ $labels.namespace }}'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
+            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
+            and driftwarden reverted that. Run: driftwarden explain {{ toLower $labels.kind
+            }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenchangereverted
           summary: A change was reverted.
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_revert_timestamp_seconds{job="driftwarden/driftwarden"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_revert_timestamp_seconds{job="driftwarden/driftwarden"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_last_revert_info{job="driftwarden/driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_last_revert_timestamp_seconds{job="driftwarden/driftwarden"})
@@ -79,28 +80,29 @@ spec:
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
             }}: {{ if eq $labels.cause "undeclared" }}nothing declares it, and {{ or $labels.path
             $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{
-            $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
-            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
-            {{ $labels.actor }}{{ end }}, which lets it be reached from outside. Run:
-            {{ if eq $labels.cause "undeclared" }}{{ if eq $labels.field "spec.type" }}kubectl
-            patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
-            }} -p ''{"spec":{"type":"ClusterIP"}}''{{ else }}kubectl edit {{ toLower $labels.kind
-            }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden
-            revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
-            }}{{ end }}'
+            with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{
+            or $labels.path $labels.field }} was changed{{ with $labels.expected }} from
+            {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }}
+            with {{ end }}{{ $labels.actor }}{{ end }}, which lets it be reached from
+            outside. Run: {{ if eq $labels.cause "undeclared" }}{{ if eq $labels.field
+            "spec.type" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }}
+            -n {{ $labels.namespace }} -p ''{"spec":{"type":"ClusterIP"}}''{{ else }}kubectl
+            edit {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
+            }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name
+            }} -n {{ $labels.namespace }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenserviceexposed
           summary: A Service has been opened to the outside.
         expr: |
           (
-            max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"} < timestamp(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}) - 60)
+            max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"} < timestamp(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}) - 60)
             or (
               max by (cluster, kind, namespace, name, field, actor) (driftwarden_exposed{job="driftwarden/driftwarden"})
               * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
               unless on (cluster, kind, namespace, name) driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"}
             ) < time() - 60
             or (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (last_over_time(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}[1h]))
-              and on (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"} or label_replace(ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}, "cluster", "", "", ""))
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual, cause) (last_over_time(driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="false"}[1h]))
+              and on (cluster, kind, namespace, name, field, actor, user, path, expected, actual, cause) (ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"} or label_replace(ALERTS{alertname="DriftwardenServiceExposed", alertstate="firing"}, "cluster", "", "", ""))
               unless on (cluster) (driftwarden_leader{job="driftwarden/driftwarden"} == 1 and on (cluster, instance) (driftwarden_ready{job="driftwarden/driftwarden"} == 1 or driftwarden_objects{job="driftwarden/driftwarden"}))
             )
           ) - 900
@@ -118,15 +120,16 @@ spec:
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
             }}: {{ if eq $labels.cause "undeclared" }}nothing declares it, and {{ or $labels.path
             $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{
-            $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
-            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
-            {{ $labels.actor }}{{ end }}, before the install. That lets it be reached
-            from outside. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name
-            }} -n {{ $labels.namespace }}'
+            with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{
+            or $labels.path $labels.field }} was changed{{ with $labels.expected }} from
+            {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }}
+            with {{ end }}{{ $labels.actor }}{{ end }}, before the install. That lets
+            it be reached from outside. Run: driftwarden explain {{ toLower $labels.kind
+            }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenpreexistingexposure
           summary: A Service was open to the outside before driftwarden was installed.
         expr: |
-          max by (cluster, kind, namespace, name, field, actor, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="true"})
+          max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual, cause) (driftwarden_exposure_start_timestamp_seconds{job="driftwarden/driftwarden", cause!="deploy", preexisting="true"})
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -139,15 +142,15 @@ spec:
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: it was deleted, and its source says that it must exist. Run: driftwarden
-            revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
-            }}'
+            }}: it was deleted{{ with $labels.user }} by {{ . }}{{ end }}, and its source
+            says that it must exist. Run: driftwarden revert {{ toLower $labels.kind }}/{{
+            $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenobjectmissing
           summary: A declared object was deleted.
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
@@ -168,17 +171,18 @@ spec:
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
-            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
-            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and that still
-            differs from what was declared. Run: driftwarden explain {{ toLower $labels.kind
-            }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
+            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
+            and that still differs from what was declared. Run: driftwarden explain {{
+            toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardendriftpersists
           summary: An object has been drifted for over an hour.
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
@@ -198,17 +202,18 @@ spec:
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
-            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
-            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and its {{ $labels.owner_kind
-            }} has not undone that. Run: driftwarden explain {{ toLower $labels.kind }}/{{
-            $labels.name }} -n {{ $labels.namespace }}'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
+            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
+            and its {{ $labels.owner_kind }} has not undone that. Run: driftwarden explain
+            {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenreconcilegap
           summary: A controller is not healing its own object.
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual, owner_kind) (driftwarden_gap_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual, owner_kind) (driftwarden_gap_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
               or (
                 max by (cluster, kind, namespace, name, field, actor, owner_kind) (driftwarden_drifted{job="driftwarden/driftwarden", state="gap"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
@@ -228,17 +233,18 @@ spec:
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
-            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
-            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and the API server
-            refuses to revert that. Run: kubectl events -n {{ $labels.namespace }} --for
-            {{ toLower $labels.kind }}/{{ $labels.name }}'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
+            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
+            and the API server refuses to revert that. Run: kubectl events -n {{ $labels.namespace
+            }} --for {{ toLower $labels.kind }}/{{ $labels.name }}'
           runbook_url: docs/runbook.md#driftwardenrevertfailed
           summary: A revert was refused.
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden"})
@@ -259,17 +265,18 @@ spec:
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
-            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
-            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }} after each revert,
-            so reverts are suspended. Run: driftwarden explain {{ toLower $labels.kind
-            }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
+            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}
+            after each revert, so reverts are suspended. Run: driftwarden explain {{ toLower
+            $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenrevertsuspended
           summary: Reverts stopped because something keeps changing the object back.
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden"})
@@ -290,17 +297,18 @@ spec:
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
-            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
-            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and that cannot
-            be restored in place. Run: driftwarden explain {{ toLower $labels.kind }}/{{
-            $labels.name }} -n {{ $labels.namespace }}'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
+            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
+            and that cannot be restored in place. Run: driftwarden explain {{ toLower
+            $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenrevertblocked
           summary: Drift cannot be reverted because the field is immutable.
         expr: |
           (
             (
-              max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+              max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
               or (
                 max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
                 * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
@@ -322,18 +330,19 @@ spec:
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ else }}{{ or $labels.path
-            $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{
-            $labels.actual }}{{ end }} by {{ $labels.actor }}{{ end }}, and that is not
-            being reverted ({{ $labels.reason }}). Run: driftwarden explain {{ toLower
-            $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
+            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
+            and that is not being reverted ({{ $labels.reason }}). Run: driftwarden explain
+            {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
           runbook_url: docs/runbook.md#driftwardenrevertheld
           summary: A guard is holding a revert back.
         expr: |
           (
             (
               (
-                max by (cluster, kind, namespace, name, field, actor, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
+                max by (cluster, kind, namespace, name, field, actor, user, path, expected, actual) (driftwarden_field_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
                 or (
                   max by (cluster, kind, namespace, name, field, actor) (driftwarden_drifted{job="driftwarden/driftwarden"})
                   * on (cluster, kind, namespace, name) group_left () max by (cluster, kind, namespace, name) (driftwarden_drift_start_timestamp_seconds{job="driftwarden/driftwarden", preexisting!="true"})
@@ -483,7 +492,7 @@ spec:
           runbook_url: docs/runbook.md#driftwardenwritesfailing
           summary: Records, Events or log lines cannot be written.
         expr: |
-          sum by (cluster, job, namespace, component) (increase(driftwarden_errors_total{job="driftwarden/driftwarden", component=~"record|event|log"}[10m])) > 0
+          sum by (cluster, job, namespace, component) (increase(driftwarden_errors_total{job="driftwarden/driftwarden", component=~"record|event|log|history|database"}[10m])) > 0
           unless on (cluster, job, namespace) max by (cluster, job, namespace) (driftwarden_watch_up{job="driftwarden/driftwarden"}) == 0
         for: 15m
         labels:

@@ -9,6 +9,6 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [driftwarden.io]
-    resources: [baselines, daemons, drifts]
+    resources: [baselines, daemons, drifts, historyentries]
     verbs: [get, list, watch]
 {{- end }}

@@ -1,0 +1,196 @@
+//! Reads, writes and evicts `HistoryEntry` objects.
+
+use std::collections::BTreeMap;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use kube::core::params::ListParams;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
+
+use super::api::{Api, or_whole_objects};
+use super::collection;
+use super::error::Error;
+use crate::config;
+use crate::history::{self, Evicted, Kept, Placement, SUBJECT_LABEL, Stored, TIME_ANNOTATION};
+use crate::model::text::printable;
+
+const PAGE_SIZE: u32 = 500;
+const DELETIONS_AT_ONCE: usize = 2;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    name: String,
+    namespace: String,
+    resource_version: String,
+    creation_timestamp: Timestamp,
+    annotations: BTreeMap<String, String>,
+    #[serde(rename = "continue")]
+    next_page: String,
+}
+
+#[derive(Deserialize)]
+struct Object {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Value,
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    metadata: Metadata,
+    items: Option<Vec<T>>,
+}
+
+pub enum Item {
+    Entry(Box<Stored>),
+    Evicted(Evicted),
+    /// It names the object and the reason, and is safe to print.
+    Unreadable(String),
+}
+
+impl Object {
+    /// The namespace is the object's own, so that an entry speaks for no other.
+    fn read(self) -> Item {
+        let Metadata { name, namespace, .. } = self.metadata;
+        let item = if name == Evicted::NAME {
+            let evicted = serde_json::from_value(self.spec).map_err(|error| error.to_string());
+            evicted.map(|evicted| Item::Evicted(Evicted { namespace: namespace.clone(), ..evicted }))
+        } else {
+            Stored::read(self.spec).map(|mut stored| {
+                stored.entry.namespace.clone_from(&namespace);
+                Item::Entry(Box::new(stored))
+            })
+        };
+        item.unwrap_or_else(|why| {
+            Item::Unreadable(
+                printable(&format!("the HistoryEntry {namespace}/{name} cannot be read: {why}")).into_owned(),
+            )
+        })
+    }
+}
+
+/// One list, a page at a time, so that nobody has to hold all of it.
+pub struct Pages<'a> {
+    api: &'a Api,
+    namespace: Option<&'a str>,
+    /// `None` after the last page.
+    params: Option<ListParams>,
+}
+
+impl<'a> Pages<'a> {
+    /// A namespace of `None` is the whole cluster. `subject` keeps to one object's entries and the notes of evictions.
+    pub fn new(api: &'a Api, namespace: Option<&'a str>, subject: Option<(&str, &str)>) -> Self {
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        if let Some((kind, name)) = subject {
+            params = params.labels(&format!(
+                "{SUBJECT_LABEL} in ({},{})",
+                history::subject_label(kind, name),
+                Evicted::NAME
+            ));
+        }
+        Self { api, namespace, params: Some(params) }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Vec<Item>>, Error> {
+        Ok(self.fetch(false).await?.map(|objects| objects.into_iter().map(Object::read).collect()))
+    }
+
+    async fn fetch<T: DeserializeOwned>(&mut self, is_metadata_only: bool) -> Result<Option<Vec<T>>, Error> {
+        let Some(params) = self.params.take() else { return Ok(None) };
+        let entries = collection::history(self.namespace);
+        let request =
+            if is_metadata_only { or_whole_objects(entries.list_metadata(&params)?) } else { entries.list(&params)? };
+        let page: Page<T> = self.api.call(request).await?;
+        self.params = (!page.metadata.next_page.is_empty()).then(|| params.continue_token(&page.metadata.next_page));
+        Ok(Some(page.items.unwrap_or_default()))
+    }
+}
+
+/// How an entry was stored.
+pub enum Storing {
+    /// With the entry that has it, if that is known. A write whose answer was lost may have put it there.
+    Known(Option<Stored>),
+    Created(Stored),
+    Replaced(Stored),
+}
+
+/// Stores an entry, or merges it into the one that it continues. Doing that twice changes nothing.
+pub async fn store(api: &Api, new: Stored) -> Result<Storing, Error> {
+    let namespace = new.entry.namespace.clone();
+    let mut pages = Pages::new(api, Some(&namespace), Some((&new.entry.kind, &new.entry.name)));
+    let mut earlier = Vec::new();
+    while let Some(objects) = pages.fetch::<Object>(false).await? {
+        for object in objects {
+            let (name, version) = (object.metadata.name.clone(), object.metadata.resource_version.clone());
+            match object.read() {
+                Item::Entry(stored) if stored.object_name() == name => earlier.push((*stored, version)),
+                // What cannot be read is never written over.
+                _ if name == new.object_name() => return Ok(Storing::Known(None)),
+                _ => {}
+            }
+        }
+    }
+    let entries = collection::history(Some(&namespace));
+    match history::place(&Vec::from_iter(earlier.iter().map(|(stored, _)| stored)), new) {
+        Placement::Known(index) => Ok(Storing::Known(Some(earlier.swap_remove(index).0))),
+        Placement::New(new) => match api.create::<IgnoredAny>(&entries, &new.encode(None)).await {
+            Err(error) if error.is_conflict() => Ok(Storing::Known(Some(new))),
+            created => created.map(|_| Storing::Created(new)),
+        },
+        Placement::Replaces(index, new) => {
+            api.replace::<IgnoredAny>(&entries, &new.object_name(), &new.encode(Some(&earlier[index].1))).await?;
+            Ok(Storing::Replaced(new))
+        }
+    }
+}
+
+/// Evicts what is past the limits in these namespaces, and returns how many entries each has left.
+pub async fn evict(
+    api: &Api,
+    places: &[Option<String>],
+    limits: &config::History,
+) -> Result<BTreeMap<String, usize>, Error> {
+    let mut kept = BTreeMap::<String, Vec<Kept>>::new();
+    for place in places {
+        let mut pages = Pages::new(api, place.as_deref(), None);
+        while let Some(objects) = pages.fetch::<Object>(true).await? {
+            for Object { metadata, .. } in objects.into_iter().filter(|it| it.metadata.name != Evicted::NAME) {
+                let time = metadata.annotations.get(TIME_ANNOTATION).and_then(|text| text.parse().ok());
+                kept.entry(metadata.namespace)
+                    .or_default()
+                    .push((time.unwrap_or(metadata.creation_timestamp), metadata.name.into()));
+            }
+        }
+    }
+    let mut failure = None;
+    for (namespace, entries) in history::evictions(&mut kept, limits, api.now()) {
+        // One namespace that refuses must not keep the others from being bounded.
+        failure = failure
+            .or(evict_from(api, &namespace, entries).await.err().filter(|error| !error.is_namespace_terminating()));
+    }
+    failure.map_or_else(|| Ok(kept.into_iter().map(|(namespace, entries)| (namespace, entries.len())).collect()), Err)
+}
+
+/// The note comes first, so that nothing goes unsaid if this is cut short.
+async fn evict_from(api: &Api, namespace: &str, entries: Vec<Kept>) -> Result<(), Error> {
+    let objects = &collection::history(Some(namespace));
+    let note: Option<Object> = api.find(objects, Evicted::NAME).await?;
+    let version = note.as_ref().map(|note| note.metadata.resource_version.clone());
+    let mut evicted =
+        if let Some(Item::Evicted(evicted)) = note.map(Object::read) { evicted } else { Evicted::default() };
+    evicted.add(&entries);
+    let _: IgnoredAny = match &version {
+        Some(version) => api.replace(objects, Evicted::NAME, &evicted.encode(Some(version))).await?,
+        None => api.create(objects, &evicted.encode(None)).await?,
+    };
+    let delete = |(_, name): Kept| async move {
+        match api.delete(objects, &name).await {
+            Err(error) if error.is_not_found() => Ok(()),
+            other => other,
+        }
+    };
+    stream::iter(entries).map(delete).buffer_unordered(DELETIONS_AT_ONCE).try_collect().await
+}

@@ -1,0 +1,163 @@
+//! Queues the history's entries and stores them. Namespaces take turns, and within one the entries keep their order.
+//!
+//! An object's records wait for its entries. A daemon that dies in between finds the records as they were, and reports
+//! the same again, which the history then has exactly once.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Bound;
+
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use super::Message;
+use super::evictor::Evictor;
+use super::exporter::Exporter;
+use super::pacer::Pacer;
+use crate::cluster::history::{self as stored, Storing};
+use crate::cluster::{Api, Error};
+use crate::config::Config;
+use crate::engine::Engine;
+use crate::history::{self, Stored};
+use crate::journal::Entry;
+use crate::kinds::Key;
+
+/// Past this, the namespace with the most waiting entries loses its latest. The log still has every line.
+const MAX_QUEUED: usize = 4096;
+
+pub(super) struct Queued {
+    stored: Stored,
+    /// `None` for an entry about a namespace.
+    key: Option<Key>,
+}
+
+pub struct HistoryWriter {
+    queues: BTreeMap<String, VecDeque<Queued>>,
+    queued: usize,
+    /// The namespaces with a write under way.
+    in_flight: BTreeSet<String>,
+    last_served: String,
+    pacer: Pacer,
+    pub evictor: Evictor,
+    exporter: Option<Exporter>,
+    is_leading: bool,
+    dropped: u64,
+}
+
+impl HistoryWriter {
+    pub(super) fn new(api: &Api, config: &Config, messages: &mpsc::Sender<Message>) -> Self {
+        let exporter = config.history.enabled.then(|| Exporter::start(api, config, messages.clone())).flatten();
+        let (queues, queued, in_flight, last_served, is_leading, dropped) = Default::default();
+        let (pacer, evictor) = (Pacer::new(), Evictor::new(config));
+        Self { queues, queued, in_flight, last_served, pacer, evictor, exporter, is_leading, dropped }
+    }
+
+    /// How many entries the cluster has not been given since the start.
+    pub fn dropped(&self) -> u64 {
+        self.dropped
+    }
+
+    pub fn is_writing(&self) -> bool {
+        !self.in_flight.is_empty()
+    }
+
+    pub fn push(&mut self, line: &Entry, engine: &mut Engine) {
+        let config = engine.config();
+        let Some(stored) = config.history.enabled.then(|| history::of_journal(line, &config.cluster)).flatten() else {
+            return;
+        };
+        let key = line.subject.kind.map(|kind| Key::new(kind, &*line.subject.namespace, &line.subject.name));
+        key.iter().for_each(|key| engine.hold_records(key));
+        self.queues.entry(stored.entry.namespace.clone()).or_default().push_back(Queued { stored, key });
+        self.queued += 1;
+        if self.queued > MAX_QUEUED
+            && let Some(latest) = self.queues.values_mut().max_by_key(|queue| queue.len()).and_then(VecDeque::pop_back)
+        {
+            self.queued -= 1;
+            self.give_up(latest, engine);
+        }
+    }
+
+    /// The database may still take what the cluster has not.
+    fn give_up(&mut self, Queued { stored, key }: Queued, engine: &mut Engine) {
+        self.dropped += 1;
+        key.iter().for_each(|key| engine.release_records(key));
+        if let Some(exporter) = &self.exporter {
+            exporter.send(stored);
+        }
+    }
+
+    /// What waits when the Lease is lost is left to the next leader, which finds the records as they were.
+    pub fn set_leading(&mut self, is_leading: bool, engine: &mut Engine) {
+        if is_leading && !self.is_leading {
+            self.evictor.on_leading();
+            self.exporter.iter().for_each(Exporter::catch_up);
+        }
+        self.is_leading = is_leading;
+        if !is_leading {
+            let waiting = std::mem::take(&mut self.queues).into_values().flatten();
+            waiting.filter_map(|queued| queued.key).for_each(|key| engine.release_records(&key));
+            self.queued = 0;
+        }
+    }
+
+    /// Starts the writes that are due, and says when a back-off ends.
+    pub(super) fn write(&mut self, api: &Api, messages: &mpsc::Sender<Message>) -> Option<Instant> {
+        let now = Instant::now();
+        while let Some(queued) = self.next(now) {
+            let (api, messages) = (api.clone(), messages.clone());
+            tokio::spawn(async move {
+                let result = stored::store(&api, queued.stored.clone()).await;
+                _ = messages.send(Message::HistoryStored(Box::new((queued, result)))).await;
+            });
+        }
+        if self.queued == 0 { None } else { self.pacer.next_opening(now) }
+    }
+
+    fn next(&mut self, now: Instant) -> Option<Queued> {
+        self.queues.retain(|_, queue| !queue.is_empty());
+        let later = self.queues.range::<str, _>((Bound::Excluded(self.last_served.as_str()), Bound::Unbounded));
+        let mut namespaces = later.chain(&self.queues).map(|(namespace, _)| namespace);
+        let namespace = namespaces.find(|it| !self.in_flight.contains(*it) && self.pacer.allows(it, now))?.clone();
+        let queued = self.queues.get_mut(&namespace)?.pop_front()?;
+        self.queued -= 1;
+        self.pacer.start(&namespace);
+        self.in_flight.insert(namespace.clone());
+        self.last_served = namespace;
+        Some(queued)
+    }
+
+    /// Takes a write's result, and returns its error.
+    pub(super) fn finish(
+        &mut self,
+        queued: Queued,
+        result: Result<Storing, Error>,
+        engine: &mut Engine,
+    ) -> Option<Error> {
+        let namespace = queued.stored.entry.namespace.clone();
+        let is_retried = result.as_ref().is_err_and(|error| error.is_transient() || error.is_conflict());
+        self.in_flight.remove(&namespace);
+        self.pacer.finish(&namespace, result.as_ref().err().filter(|_| is_retried));
+        let stored = match result {
+            Ok(Storing::Created(stored)) => {
+                self.evictor.on_created(&namespace);
+                Some(stored)
+            }
+            Ok(Storing::Replaced(stored)) => Some(stored),
+            Ok(Storing::Known(stored)) => stored,
+            Err(error) if is_retried => {
+                self.queues.entry(namespace).or_default().push_front(queued);
+                self.queued += 1;
+                return Some(error).filter(|error| !error.is_conflict());
+            }
+            Err(error) => {
+                self.give_up(queued, engine);
+                return Some(error).filter(|error| !error.is_namespace_terminating());
+            }
+        };
+        queued.key.iter().for_each(|key| engine.release_records(key));
+        if let Some((exporter, stored)) = self.exporter.as_ref().zip(stored) {
+            exporter.send(stored);
+        }
+        None
+    }
+}

@@ -1,0 +1,133 @@
+//! Format 1 of a `HistoryEntry`, as the cluster and PostgreSQL hold it and as `history -o json` prints it.
+//!
+//! An optional member may be added. Words are kept as text, so that a later release's entries still open.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::model::sha256;
+use crate::records::API_VERSION;
+
+pub const DEFINITION: &str = include_str!("../../deploy/helm/driftwarden/crds/historyentries.yaml");
+pub const FORMAT: u32 = 1;
+/// Selects the entries of one object.
+pub const SUBJECT_LABEL: &str = "driftwarden.io/subject";
+/// Repeats `time`, so that old entries are found by their metadata alone.
+pub const TIME_ANNOTATION: &str = "driftwarden.io/time";
+
+/// The values of `event` that this release writes.
+pub struct Event;
+
+impl Event {
+    pub const DRIFT: &str = "drift";
+    pub const EXPOSED: &str = "exposed";
+    pub const UNDECLARED: &str = "undeclared";
+    pub const CHANGED: &str = "changed";
+    pub const DELETED: &str = "deleted";
+    pub const PAUSED: &str = "paused";
+    pub const RESUMED: &str = "resumed";
+    pub const ACCEPTED: &str = "accepted";
+    pub const MODE_CHANGED: &str = "mode-changed";
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HistoryEntry {
+    pub id: String,
+    /// When it ended, or last happened.
+    pub time: Timestamp,
+    /// When it began.
+    pub since: Timestamp,
+    pub cluster: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub event: String,
+    /// Set once a drift has ended.
+    pub resolution: Option<String>,
+    pub exposed: bool,
+    /// What caused the exposure.
+    pub cause: Option<String>,
+    /// The rounds of a fight, and otherwise 1.
+    pub count: u32,
+    /// All users of `fields` in one line.
+    pub user: Option<String>,
+    pub summary: String,
+    pub drift_id: Option<String>,
+    pub fields: Vec<Change>,
+    /// How many fields are past the limit.
+    pub omitted_fields: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Change {
+    pub path: String,
+    /// The old value; null if there was none, or if it is unknown.
+    pub expected: Value,
+    pub expected_known: bool,
+    pub actual: Value,
+    pub actor: Option<String>,
+    /// `users` in one line.
+    pub user: Option<String>,
+    pub users: BTreeSet<String>,
+    pub exposes: bool,
+}
+
+/// An entry with what it takes to write it exactly once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stored {
+    pub format: u32,
+    /// Rises with each change of the entry.
+    pub revision: u32,
+    /// A hash for each write that the entry has taken in, the latest last. Whichever replica or process comes to report
+    /// such a write gives it the same hash.
+    pub writes: Vec<String>,
+    #[serde(flatten)]
+    pub entry: HistoryEntry,
+}
+
+pub fn subject_label(kind: &str, name: &str) -> String {
+    sha256(&format!("{kind}/{name}"))[..16].to_owned()
+}
+
+impl HistoryEntry {
+    /// Sets what follows from the fields.
+    pub(super) fn sum_up(&mut self) {
+        self.exposed = self.fields.iter().any(|field| field.exposes);
+        let users: BTreeSet<_> = self.fields.iter().filter_map(|field| field.user.as_deref()).collect();
+        self.user = users.into_iter().map(str::to_owned).reduce(|all, user| format!("{all}, {user}"));
+    }
+}
+
+impl Stored {
+    /// Reads the `spec` of an object, or a row.
+    pub fn read(spec: Value) -> Result<Self, String> {
+        match spec["format"].as_u64() {
+            Some(format) if format > FORMAT.into() => {
+                Err(format!("it has format {format}, which needs a later release"))
+            }
+            _ => serde_json::from_value(spec).map_err(|error| error.to_string()),
+        }
+    }
+
+    pub fn object_name(&self) -> String {
+        let HistoryEntry { id, name, .. } = &self.entry;
+        format!("{}-{id}", name.get(..200).unwrap_or(name).trim_end_matches(['.', '-']))
+    }
+
+    /// The whole API object, which replaces the one at `resource_version` or is new.
+    pub fn encode(&self, resource_version: Option<&str>) -> Value {
+        let HistoryEntry { time, kind, name, .. } = &self.entry;
+        let metadata = json!({
+            "name": self.object_name(),
+            "resourceVersion": resource_version,
+            "labels": {SUBJECT_LABEL: subject_label(kind, name)},
+            "annotations": {TIME_ANNOTATION: time},
+        });
+        json!({"apiVersion": API_VERSION, "kind": "HistoryEntry", "metadata": metadata, "spec": self})
+    }
+}
