@@ -65,7 +65,8 @@ start_control_plane() {
   ln -s "$binary" "$dir/bin/driftwarden"
   ln -s "$kubectl" "$dir/bin/kubectl"
   export PATH=$dir/bin:$PATH KUBECONFIG=$folder/kubeconfig KUBECACHEDIR=$dir/cache KUBERC=off
-  export DRIFTWARDEN_CONFIG=$root/demo/config.toml
+  cp "$root/demo/config.toml" "$dir"
+  export DRIFTWARDEN_CONFIG=$dir/config.toml
   unset HTTPS_PROXY https_proxy HTTP_PROXY http_proxy ALL_PROXY all_proxy RUST_LOG
 }
 
@@ -78,6 +79,8 @@ start_operator() {
 }
 
 start_daemon() {
+  openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=demo -addext subjectAltName=IP:127.0.0.1 \
+    -out "$dir/tls.crt" -keyout "$dir/tls.key" 2>/dev/null
   driftwarden run --listen 127.0.0.1:0 --log-format json 2>"$dir/driftwarden.log" 3>&- &
   daemon_pid=$!
   expect '^127' "sed -n 's/.*\"address\":\"\([^\"]*\)\".*/\1/p' '$dir/driftwarden.log'"
@@ -85,9 +88,21 @@ start_daemon() {
   expect '^200$' "curl -s -o /dev/null -w '%{http_code}' $address/readyz"
 }
 
-# edit OBJECT SPEC
+register_webhook() {
+  expect '^127' "sed -n 's/.*\"webhook\":\"\([^\"]*\)\".*/\1/p' '$dir/driftwarden.log'"
+  sed -e "s|ADDRESS|$output|" -e "s|CERTIFICATE|$(openssl base64 -A <"$dir/tls.crt")|" "$root/demo/webhook.yaml" |
+    kubectl create --validate=false -f - >/dev/null
+  kubectl -n db create role edit --verb=get,patch --resource=services,horizontalpodautoscalers >/dev/null
+  kubectl -n db create rolebinding oncall --role=edit --user=oncall@example.com >/dev/null
+  expect '^yes$' 'kubectl -n db --as oncall@example.com auth can-i patch services'
+  # The server counts its calls, and begins them a moment after the registration.
+  expect 'name="review.driftwarden.io"' \
+    'kubectl -n db annotate svc/redis probe=1 --dry-run=server && kubectl get --raw /metrics | grep admission_webhook_request'
+}
+
+# edit OBJECT SPEC [PATTERN]
 edit() {
-  show "kubectl -n db patch $1 -p '{\"spec\":$2}'" 'patched$'
+  show "kubectl --as oncall@example.com -n db patch $1 -p '{\"spec\":$2}'" "${3:-patched$}"
 }
 
 tell_the_story() {
@@ -114,6 +129,11 @@ tell_the_story() {
   show 'kubectl -n db get svc/redis hpa/api' "^service/redis +ClusterIP +$cluster_ip " '/api .* 2 +8 '
   expect '^in sync$' 'driftwarden check -n db >/dev/null && echo in sync'
   expect 'DriftReverted' "$events"
+
+  say "From now on, an edit is answered with a warning."
+  edit hpa/api '{"maxReplicas":99}' '^Warning: driftwarden will revert spec.maxReplicas in 1s'
+  say "The history has the values and the user, also once the object and the daemon are gone."
+  show 'driftwarden history -n db --exposed' 'svc/redis +reverted, exposed +oncall@example.com .*ClusterIP to LoadBalancer'
 }
 
 keep_running() {
@@ -132,5 +152,6 @@ echo "# A real kube-apiserver, with demo/operator.sh as a stand-in for the KubeB
 start_control_plane
 start_operator
 start_daemon
+register_webhook
 tell_the_story
 case ${KEEP:-0} in 0 | '') ;; *) keep_running ;; esac

@@ -3,6 +3,7 @@
 mod history;
 mod ignore;
 mod selector;
+mod webhook;
 mod window;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use wildmatch::WildMatch;
 pub use history::History;
 pub use ignore::{IgnoreRules, Ignored, Rule};
 pub use selector::Selector;
+pub use webhook::Webhook;
 pub use window::{Opening, Window};
 
 use crate::compare::{DEFAULT_ANNOTATION_PREFIXES, DEFAULT_LABEL_PREFIXES, Watched};
@@ -43,6 +45,7 @@ pub struct Config {
     pub revert: Revert,
     pub leader: Leader,
     pub history: History,
+    pub webhook: Webhook,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub window: Vec<Window>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -121,6 +124,7 @@ impl Default for Config {
             revert: Revert::default(),
             leader: Leader::default(),
             history: History::default(),
+            webhook: Webhook::default(),
             window: Vec::new(),
             ignore: Vec::new(),
             exposure: Vec::new(),
@@ -220,6 +224,9 @@ impl Config {
         if self.revert.max_pause.is_some_and(|limit| limit < Duration::seconds(1)) {
             return Some(("max_pause", "max_pause must be at least 1s; leave it out for no limit".to_owned()));
         }
+        if let Some(fault) = self.webhook.fault() {
+            return Some(fault);
+        }
         if self.watch.kinds.is_empty() {
             return Some(("kinds", "kinds is empty, so nothing would be audited".to_owned()));
         }
@@ -282,8 +289,8 @@ impl Config {
     /// This configuration with the settings of `other` that a running daemon can take over. They decide what is drift
     /// and what is reverted, and name nothing to read.
     pub fn with_rules_of(&self, other: Self) -> Self {
-        let Self { listen, watch, intent, leader, history, .. } = self.clone();
-        Self { listen, watch, intent, leader, history, ..other }
+        let Self { listen, watch, intent, leader, history, webhook, .. } = self.clone();
+        Self { listen, watch, intent, leader, history, webhook, ..other }
     }
 
     /// The keys of the rules in which `other` differs: what decides what is drift, and what is reverted.

@@ -15,6 +15,7 @@ mod reload;
 mod reverter;
 mod status_publisher;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -42,10 +43,11 @@ use crate::journal::Numbered;
 use crate::kinds::Key;
 use crate::records::{RecordKind, WriteResult};
 use crate::revert::{Outcome, RevertRequest};
-use crate::serve::{self, Component, Metrics, Route, StateRequest};
+use crate::serve::{self, Component, Metrics, RelayedReviews, Route, StateRequest};
 use crate::sinks::{self, log::Log};
 use crate::status::User;
 use crate::watch::{WatchEvent, WatchId};
+use crate::webhook::{self, Relay, Reviewed};
 
 const MESSAGE_QUEUE: usize = 64;
 /// How long the engine works on its backlog at a time, and how long waiting inputs then get.
@@ -96,6 +98,7 @@ struct Daemon {
     status: StatusPublisher,
     history: HistoryWriter,
     intake: Intake,
+    reviews: mpsc::Receiver<Reviewed>,
     messages: mpsc::Sender<Message>,
     failures: Failures,
     /// Set while the engine has work left, to the time until which inputs go first.
@@ -106,16 +109,26 @@ struct Daemon {
 }
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn run(setup: Setup) -> std::io::Result<()> {
+pub async fn run(setup: Setup) -> anyhow::Result<()> {
     let Setup { api, clock, engine, intake, metrics, log, listener, files } = setup;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (messages, mut message_queue) = mpsc::channel(MESSAGE_QUEUE);
     let (requests, mut request_queue) = mpsc::channel(serve::MAX_CONNECTIONS);
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-    tokio::spawn(serve::serve(listener, requests));
+    let (reviewed, reviews) = mpsc::channel(webhook::QUEUE);
+    let relay = engine.config().webhook.address().and(listener.local_addr().ok()).map(Relay::new);
+    if let Some(relay) = &relay {
+        webhook::start(&engine.config().webhook, &api, relay.clone(), reviewed.clone())?;
+    }
+    let take = Arc::new(move |review| _ = reviewed.try_send(Reviewed { review, question: None }));
+    tokio::spawn(serve::serve(
+        listener,
+        requests,
+        relay.as_ref().map(|it| RelayedReviews { path: it.own_path(), take }),
+    ));
     let at_start = files.poll(messages.clone())?;
 
-    let leadership = Leadership::start(&api, &engine.config().leader, messages.clone());
+    let leadership = Leadership::start(&api, &engine.config().leader, relay.as_ref(), messages.clone());
     let mut daemon = Daemon {
         reverter: Reverter::new(api.clone(), leadership.clone()),
         record_writer: RecordWriter::new(),
@@ -133,6 +146,7 @@ pub async fn run(setup: Setup) -> std::io::Result<()> {
         log,
         leadership,
         intake,
+        reviews,
         messages,
     };
     at_start.into_iter().for_each(|update| daemon.on_message(Message::Reloaded(update)));
@@ -157,6 +171,7 @@ pub async fn run(setup: Setup) -> std::io::Result<()> {
                 daemon.answer([first].into_iter().chain(std::iter::from_fn(|| request_queue.try_recv().ok())));
             }
             Some((id, event)) = daemon.intake.queue.recv(), if reads_watches => daemon.on_watch_event(id, event),
+            Some(reviewed) = daemon.reviews.recv() => daemon.on_review(reviewed),
             () = std::future::ready(()), if daemon.backlog.is_some() => {}
             () = tokio::time::sleep_until(timer) => {}
         }
@@ -273,7 +288,20 @@ impl Daemon {
         }
     }
 
+    fn on_review(&mut self, Reviewed { review, question }: Reviewed) {
+        let now = self.clock.now();
+        if let Some((proposal, answer)) = question.filter(|(_, answer)| !answer.is_closed()) {
+            _ = answer.send(self.engine.query().forecast(&review, proposal, now));
+        }
+        self.engine.apply(Input::Review(review), now);
+    }
+
     fn on_watch_event(&mut self, id: WatchId, event: WatchEvent) {
+        // This event's review may be waiting. Events go first, so only one review's question is answered for each.
+        for position in 0..self.reviews.len() {
+            let Ok(Reviewed { review, question }) = self.reviews.try_recv() else { break };
+            self.on_review(Reviewed { review, question: question.filter(|_| position == 0) });
+        }
         self.failures.on_watch_event(&id, &event, &self.metrics);
         self.engine.apply(Input::Watch(id, event), self.clock.now());
         if let Some(rewind) = self.engine.rewind() {

@@ -14,6 +14,7 @@ mod exceptions;
 mod exposures;
 mod fair_queue;
 mod fan_out;
+mod forecast;
 mod gauges;
 mod item;
 mod judge;
@@ -25,6 +26,7 @@ mod outcome;
 mod query;
 mod reader;
 mod record_sync;
+mod requests;
 mod resting;
 mod revert_queue;
 mod timers;
@@ -38,6 +40,7 @@ mod wipe;
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use forecast::{Forecast, Proposal};
 pub use gauges::Gauges;
 pub use judgement::Judgement;
 pub use query::{Inspection, Query, Status};
@@ -64,6 +67,7 @@ use crate::kinds::Key;
 use crate::model::Object;
 use crate::records::{RecordKind, RecordWrite, WriteResult};
 use crate::revert::{Outcome, RevertRequest};
+use crate::review::{Review, Reviews};
 use crate::watch::{Topic, WatchEvent, WatchId, WatchRequest};
 
 /// How many drifted objects a change of their intent judges at once. Any more wait in the dirty set.
@@ -82,6 +86,8 @@ pub enum Input {
     ClockStep(SignedDuration),
     /// Whether this process is the one that announces and writes.
     Leading(bool),
+    /// It comes before the event of its write, if that is stored at all.
+    Review(Review),
     Reverted(Box<RevertRequest>, Outcome),
     Stored(RecordKind, Key, WriteResult),
 }
@@ -102,6 +108,7 @@ pub struct Engine {
     reverts: RevertQueue,
     unanswered: Unanswered,
     records: RecordSync,
+    reviews: Reviews,
     journal: Outbox,
     replica: Replica,
     rewind: Option<Rewind>,
@@ -122,6 +129,7 @@ impl Engine {
             reverts: RevertQueue::default(),
             unanswered: Unanswered::default(),
             records: RecordSync::default(),
+            reviews: Reviews::default(),
             journal: Outbox::default(),
             replica: Replica::Standby,
             rewind: None,
@@ -212,6 +220,7 @@ impl Engine {
                     self.fan_out().mark_where(|_| true);
                 }
             }
+            Input::Review(review) => self.reviews.add(review, now),
             Input::Reverted(request, outcome) => {
                 let outcome = self.unanswered.on_answer(&request.key, outcome);
                 self.on_outcome(&request, outcome, now);

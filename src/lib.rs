@@ -24,10 +24,12 @@ mod model;
 mod postgres;
 mod records;
 mod revert;
+mod review;
 mod serve;
 mod settings;
 mod sinks;
 mod status;
 mod watch;
+mod webhook;
 
 pub use cli::main;

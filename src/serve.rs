@@ -1,6 +1,6 @@
 //! The daemon's HTTP server: probes and metrics.
 //!
-//! It is written on hyper itself, because three GET routes need no framework and each connection needs hard limits.
+//! It is written on hyper itself, because so few routes need no framework and each connection needs hard limits.
 
 mod counters;
 mod family;
@@ -11,12 +11,14 @@ mod objects;
 
 use std::convert::Infallible;
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method, Request, Response, StatusCode};
-use http_body_util::Full;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
@@ -25,6 +27,9 @@ use tokio::task::JoinHandle;
 
 pub use metrics::{Component, Metrics};
 
+use crate::review::Review;
+
+const MAX_REVIEW_BYTES: usize = 8 << 10;
 pub const MAX_CONNECTIONS: usize = 128;
 const MAX_HEAD_BYTES: usize = 16 << 10;
 /// How long a client may take to send its headers. This also closes idle connections.
@@ -46,7 +51,14 @@ pub struct StateRequest {
     pub answer: oneshot::Sender<Result<Bytes, String>>,
 }
 
-pub async fn serve(listener: TcpListener, requests: mpsc::Sender<StateRequest>) {
+/// Where the reviews go that a standby posts to `path`.
+#[derive(Clone)]
+pub struct RelayedReviews {
+    pub path: Arc<str>,
+    pub take: Arc<dyn Fn(Review) + Send + Sync>,
+}
+
+pub async fn serve(listener: TcpListener, requests: mpsc::Sender<StateRequest>, relayed: Option<RelayedReviews>) {
     let mut connections: Vec<(IpAddr, JoinHandle<()>)> = Vec::new();
     loop {
         let Ok((stream, peer)) = listener.accept().await else {
@@ -54,16 +66,11 @@ pub async fn serve(listener: TcpListener, requests: mpsc::Sender<StateRequest>) 
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
-        connections.retain(|(_, task)| !task.is_finished());
-        if connections.len() >= MAX_CONNECTIONS
-            && let Some(index) = least_deserving(&Vec::from_iter(connections.iter().map(|(address, _)| *address)))
-        {
-            connections.remove(index).1.abort();
-        }
+        make_room(&mut connections, MAX_CONNECTIONS);
         _ = stream.set_nodelay(true);
-        let requests = requests.clone();
+        let (requests, relayed) = (requests.clone(), relayed.clone());
         let task = tokio::spawn(async move {
-            let service = hyper::service::service_fn(|request| respond(request, &requests));
+            let service = hyper::service::service_fn(|request| respond(request, &requests, relayed.as_ref()));
             let mut builder = http1::Builder::new();
             builder.timer(TokioTimer::new()).header_read_timeout(HEAD_DEADLINE).max_buf_size(MAX_HEAD_BYTES);
             let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
@@ -78,16 +85,34 @@ pub async fn serve(listener: TcpListener, requests: mpsc::Sender<StateRequest>) 
     }
 }
 
+/// Closes a connection if a further one would pass the limit.
+pub fn make_room(connections: &mut Vec<(IpAddr, JoinHandle<()>)>, limit: usize) {
+    connections.retain(|(_, task)| !task.is_finished());
+    if connections.len() >= limit
+        && let Some(index) = least_deserving(&Vec::from_iter(connections.iter().map(|(address, _)| *address)))
+    {
+        connections.remove(index).1.abort();
+    }
+}
+
 /// The oldest connection of the address that has the most. It makes room, since the new one may be the kubelet's.
 fn least_deserving(addresses: &[IpAddr]) -> Option<usize> {
     let count = |address: &IpAddr| addresses.iter().filter(|other| *other == address).count();
     (0..addresses.len()).rev().max_by_key(|index| count(&addresses[*index]))
 }
 
-async fn respond<B>(
-    request: Request<B>,
+async fn respond(
+    request: Request<Incoming>,
     requests: &mpsc::Sender<StateRequest>,
+    relayed: Option<&RelayedReviews>,
 ) -> Result<Response<Full<Bytes>>, Infallible> {
+    if let Some(relayed) = relayed.filter(|it| *request.uri().path() == *it.path) {
+        let body = Limited::new(request.into_body(), MAX_REVIEW_BYTES).collect().await.unwrap_or_default().to_bytes();
+        if let Some(review) = serde_json::from_slice(&body).ok().filter(Review::is_plausible) {
+            (relayed.take)(review);
+        }
+        return Ok(Response::default());
+    }
     let route = match request.uri().path() {
         "/metrics" => Some(Route::Metrics),
         "/healthz" => Some(Route::Health),

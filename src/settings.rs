@@ -29,7 +29,9 @@ pub fn read(file: &Path) -> Result<String, Error> {
 pub fn parse(file: &Path, text: &str) -> Result<Config, Error> {
     let mut config = Config::parse(text).map_err(|error| Error::Invalid { file: file.to_owned(), error })?;
     let folder = file.parent().unwrap_or(Path::new(""));
-    let optional = [&mut config.history.postgres_url_file].into_iter().filter(|path| !path.as_os_str().is_empty());
+    let optional = [&mut config.history.postgres_url_file, &mut config.webhook.cert_file, &mut config.webhook.key_file]
+        .into_iter()
+        .filter(|path| !path.as_os_str().is_empty());
     for path in config.intent.manifests.iter_mut().chain(&mut config.intent.profiles).chain(optional) {
         *path = folder.join(&*path);
     }

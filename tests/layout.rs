@@ -16,8 +16,8 @@ use walkdir::WalkDir;
 use self::imports::Import;
 
 /// Every other module, a new one included, belongs to the core.
-const IO_MODULES: [&str; 10] =
-    ["cli", "cluster", "daemon", "lib", "main", "manifests", "postgres", "serve", "settings", "sinks"];
+const IO_MODULES: [&str; 11] =
+    ["cli", "cluster", "daemon", "lib", "main", "manifests", "postgres", "serve", "settings", "sinks", "webhook"];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -5,6 +5,7 @@ mod cases;
 mod check;
 mod churn;
 mod flood;
+mod history;
 mod idle;
 mod large;
 mod latency;
@@ -12,6 +13,7 @@ mod memory;
 mod reload;
 mod scrape;
 mod start;
+mod webhook;
 
 use crate::fleet::Fleets;
 use crate::report::Table;
@@ -37,7 +39,7 @@ const fn section(name: &'static str, title: &'static str, pace: Pace, run: fn(&F
     Section { name, title, pace, run }
 }
 
-pub static SECTIONS: [Section; 15] = [
+pub static SECTIONS: [Section; 17] = [
     section("check", "One pass over every object", Pace::Alone, check::run),
     section("start", "Start", Pace::Alone, start::run),
     section("tenfold", "Ten times the size (loopback replay)", Pace::Alone, start::tenfold),
@@ -49,6 +51,8 @@ pub static SECTIONS: [Section; 15] = [
     section("baselines", "First start, with every baseline to store", Pace::Alone, baselines::run),
     section("restart", "Start with further lists to read", Pace::Alone, start::restart),
     section("large", "Very large objects", Pace::Alone, large::run),
+    section("webhook", "The webhook", Pace::Alone, webhook::run),
+    section("history", "One object's history", Pace::Alone, history::run),
     section("memory", "Memory", Pace::Untimed, memory::run),
     section("idle", "While nothing changes", Pace::Untimed, idle::run),
     section("cases", "Correctness", Pace::Untimed, cases::run),

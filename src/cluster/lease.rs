@@ -17,6 +17,9 @@ use super::collection;
 use super::error::Error;
 use crate::config;
 
+/// Where the holder takes the reviews that a standby has received.
+const REVIEWS_URL: &str = "driftwarden.io/reviews-url";
+
 /// One process's part in the election.
 pub struct Candidate {
     api: Api,
@@ -28,6 +31,9 @@ pub struct Candidate {
     held: Option<Lease>,
     /// A rival's latest renewal, and when we first saw it.
     observed: Option<(LeaseSpec, Instant)>,
+    pub own_reviews_url: Option<String>,
+    /// That of the rival who holds the Lease.
+    pub rivals_reviews_url: Option<String>,
 }
 
 impl Candidate {
@@ -35,7 +41,17 @@ impl Candidate {
         let namespace = if settings.namespace.is_empty() { api.default_namespace() } else { &settings.namespace };
         let leases = collection::leases(namespace);
         let (name, duration) = (settings.name.clone(), settings.lease_duration.to_std());
-        Self { api, leases, name, identity, duration, held: None, observed: None }
+        Self {
+            api,
+            leases,
+            name,
+            identity,
+            duration,
+            held: None,
+            observed: None,
+            own_reviews_url: None,
+            rivals_reviews_url: None,
+        }
     }
 
     /// How often to call [`contend`](Self::contend).
@@ -67,7 +83,7 @@ impl Candidate {
         };
         match written {
             Ok(lease) => {
-                self.held = Some(lease);
+                (self.held, self.rivals_reviews_url) = (Some(lease), None);
                 Ok(true)
             }
             Err(error) if error.is_conflict() => Ok(false),
@@ -78,6 +94,10 @@ impl Candidate {
     /// `lease`, renewed just now in our name.
     fn claimed(&self, mut lease: Lease) -> Lease {
         let now = MicroTime(Timestamp::now());
+        match &self.own_reviews_url {
+            Some(url) => lease.metadata.annotations.get_or_insert_default().insert(REVIEWS_URL.to_owned(), url.clone()),
+            None => lease.metadata.annotations.as_mut().and_then(|annotations| annotations.remove(REVIEWS_URL)),
+        };
         let spec = lease.spec.get_or_insert_default();
         if spec.holder_identity.as_ref() != Some(&self.identity) {
             spec.holder_identity = Some(self.identity.clone());
@@ -95,6 +115,7 @@ impl Candidate {
         if spec.holder_identity.as_ref().is_none_or(|holder| holder.is_empty() || *holder == self.identity) {
             return false;
         }
+        self.rivals_reviews_url = lease.metadata.annotations.as_ref().and_then(|all| all.get(REVIEWS_URL).cloned());
         self.observed.take_if(|(seen, _)| seen != spec);
         let (_, since) = self.observed.get_or_insert_with(|| (spec.clone(), Instant::now()));
         let seconds = spec.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());

@@ -38,12 +38,24 @@ pub async fn own_user(api: &Api) -> Result<User, Error> {
     Ok(serde_json::from_value(review["status"]["userInfo"].take())?)
 }
 
+/// Whether we may use `verb` on a kind in a namespace.
+pub async fn may(api: &Api, verb: &str, kind: Kind, namespace: &str) -> Result<bool, Error> {
+    let reviews = Request::new("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews");
+    let review: Value =
+        api.create(&reviews, &json!({"spec": {"resourceAttributes": attributes(verb, kind, namespace)}})).await?;
+    Ok(review["status"]["allowed"] == true)
+}
+
+fn attributes(verb: &str, kind: Kind, namespace: &str) -> Value {
+    let group = kind.names().api_version.split_once('/').map_or("", |(group, _)| group);
+    json!({"namespace": namespace, "verb": verb, "group": group, "resource": kind.names().plural})
+}
+
 /// Whether `user` may use `verb` on a kind in a namespace. The namespace's admin may ask this.
 pub async fn is_allowed(api: &Api, user: &User, verb: &str, kind: Kind, namespace: &str) -> Result<bool, Error> {
     let reviews =
         Request::new(format!("/apis/authorization.k8s.io/v1/namespaces/{namespace}/localsubjectaccessreviews"));
-    let group = kind.names().api_version.split_once('/').map_or("", |(group, _)| group);
-    let attributes = json!({"namespace": namespace, "verb": verb, "group": group, "resource": kind.names().plural});
+    let attributes = attributes(verb, kind, namespace);
     let spec = json!({"user": user.username, "groups": user.groups, "resourceAttributes": attributes});
     let review: Value = api.create(&reviews, &json!({"metadata": {"namespace": namespace}, "spec": spec})).await?;
     Ok(review["status"]["allowed"] == true)

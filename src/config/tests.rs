@@ -48,6 +48,9 @@ fn mistakes_name_the_line_and_the_nearest_choice() {
         ("[[window]]\nschedule = '0 22 * * *'\nduration = '0s'", 3, "at least 1s"),
         ("[[window]]\nschedule = '0 22 * * *'\nduration = '1h'\ntime_zone = 'Berlin'", 4, "is not a time zone"),
         ("[[window]]\nschedule = '0 22 * * *'", 1, "duration"),
+        ("[webhook]\nlisten = '9443'", 2, "is an address like"),
+        ("[webhook]\nlisten = '0.0.0.0:9443'", 2, "needs both cert_file and key_file"),
+        ("[history]\nmax_entries = 0", 2, "nonzero"),
         ("[revert]\nmax_pause = '0s'", 2, "leave it out for no limit"),
     ] {
         let error = Config::parse(text).unwrap_err();

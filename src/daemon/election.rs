@@ -11,6 +11,7 @@ use crate::cluster::lease::Candidate;
 use crate::config;
 use crate::engine::Input;
 use crate::serve::Component;
+use crate::webhook::Relay;
 
 #[derive(Clone)]
 enum Election {
@@ -30,7 +31,12 @@ pub struct Leadership {
 }
 
 impl Leadership {
-    pub(super) fn start(api: &Api, settings: &config::Leader, messages: mpsc::Sender<Message>) -> Self {
+    pub(super) fn start(
+        api: &Api,
+        settings: &config::Leader,
+        relay: Option<&Relay>,
+        messages: mpsc::Sender<Message>,
+    ) -> Self {
         let identity = std::env::var("POD_NAME").unwrap_or_else(|_| {
             let host =
                 std::env::var("HOSTNAME").or_else(|_| std::fs::read_to_string("/etc/hostname")).unwrap_or_default();
@@ -41,8 +47,9 @@ impl Leadership {
         }
         let (sender, until) = watch::channel(None);
         let resignation = Arc::new(Notify::new());
-        let candidate = Candidate::new(api.clone(), settings, identity.clone());
-        tokio::spawn(contend(candidate, sender, Arc::clone(&resignation), messages));
+        let mut candidate = Candidate::new(api.clone(), settings, identity.clone());
+        candidate.own_reviews_url = relay.map(Relay::own_url);
+        tokio::spawn(contend(candidate, sender, Arc::clone(&resignation), relay.cloned(), messages));
         Self { election: Election::Running { until, resignation }, identity }
     }
 
@@ -70,6 +77,7 @@ async fn contend(
     mut candidate: Candidate,
     until: watch::Sender<Option<Instant>>,
     resignation: Arc<Notify>,
+    relay: Option<Relay>,
     messages: mpsc::Sender<Message>,
 ) {
     let mut was_leading = None;
@@ -82,6 +90,7 @@ async fn contend(
                 _ = messages.send(Message::Failed(Component::Lease, error)).await;
             }
         }
+        relay.iter().for_each(|relay| relay.set_leader(candidate.rivals_reviews_url.as_deref()));
         let is_leading = until.borrow().is_some_and(|until| Instant::now() < until);
         if was_leading.replace(is_leading) != Some(is_leading) {
             tracing::info!("{}", if is_leading { "leading" } else { "standing by" });

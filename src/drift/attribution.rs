@@ -324,29 +324,32 @@ impl Attribution<'_> {
         if is_recent(entry.time) && is_object_old && self.live.owns_several(entry) { None } else { entry.time }
     }
 
-    /// The finding for an object that should exist and does not.
-    pub fn missing_object(&self, intent: &Intent, was_seen: bool, is_namespace_terminating: bool) -> Sighting {
+    /// The finding for an object that should exist and does not. `deployer` is known to have deleted it.
+    pub fn missing_object(
+        &self,
+        intent: &Intent,
+        was_seen: bool,
+        deployer: Option<Writer>,
+        is_namespace_terminating: bool,
+    ) -> Sighting {
         let path = Path::missing();
         let mut finding = self.previous(&path).cloned().unwrap_or_else(|| {
             // A deletion that was in order when it was judged is no edit once the intent wants the object again.
             let (cause, evidence, is_new) = match self.change {
+                // The deployer has pruned it, and the intent has yet to follow.
+                _ if deployer.is_some() => (Cause::Unapplied, Evidence::None(Doubt::LeftByDeploy), true),
                 Some((_, continuity)) if was_seen => {
                     (Cause::Edited, Evidence::SeenBeforeDeletion, continuity != Continuity::AcrossRestart)
                 }
                 _ => (Cause::Unapplied, Evidence::None(Doubt::DeletionNotSeen), self.has_started),
             };
-            Finding {
-                expected: Expected::Exists,
-                actual: None,
-                source: intent.source,
-                write: Write { provenance: self.provenance.clone(), ..self.write(None, is_new.then_some(self.now)) },
-                immutable: None,
-                exposes: false,
-                report_only: false,
-                path,
-                cause,
-                evidence,
-            }
+            let write = Write {
+                writer: deployer,
+                at: is_new.then_some(self.now),
+                owner: self.owner,
+                provenance: self.provenance.clone(),
+            };
+            Finding { write, cause, evidence, ..Finding::deletion(intent.source, self.now, Provenance::default()) }
         });
         if finding.evidence.exists() && !was_seen {
             finding.evidence = Evidence::None(Doubt::DeletionNotSeen);

@@ -113,6 +113,22 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Of an object that was seen before.
+    pub fn deletion(source: Source, at: Timestamp, provenance: Provenance) -> Self {
+        Self {
+            path: Path::missing(),
+            expected: Expected::Exists,
+            actual: None,
+            cause: Cause::Edited,
+            write: Write { writer: None, at: Some(at), owner: OwnerState::NotReconciled, provenance },
+            evidence: Evidence::SeenBeforeDeletion,
+            immutable: None,
+            exposes: false,
+            report_only: false,
+            source,
+        }
+    }
+
     /// Whether the drift is that the whole object is missing.
     pub fn is_missing_object(&self) -> bool {
         self.expected == Expected::Exists

@@ -10,8 +10,9 @@ use super::{Engine, Rewind};
 use crate::drift::{Continuity, Replica};
 use crate::journal::{Entry, Fact, Subject};
 use crate::kinds::Key;
-use crate::model::{Object, digest, size};
+use crate::model::{Metadata, Object, Provenance, digest, size};
 use crate::records::{Acceptance, RecordKind, Stored};
+use crate::review::Requester;
 use crate::watch::WatchId;
 
 impl Engine {
@@ -26,13 +27,29 @@ impl Engine {
                     Some((from, to)) if arrival == Arrival::Listed && to < from => {
                         self.rewind = Some(Rewind { watch: id.clone(), from, to });
                     }
-                    _ => self.on_object(key, object, arrival, now),
+                    _ => {
+                        let requester = self.requester(&object.metadata, known, json, arrival, now);
+                        self.on_object(key, object, requester, arrival, now);
+                    }
                 }
                 return;
             }
-            Ok(Parsed::Record(kind, stored)) => return self.on_record(id, kind, &stored, arrival, now),
-            Ok(Parsed::Namespace(object)) => self.view.on_namespace(id, &object, arrival, self.replica, now),
-            Ok(Parsed::Pauses(list)) => self.view.on_pause_list(id, list, arrival, self.replica, now),
+            Ok(Parsed::Record(kind, stored)) => {
+                let known = stored.key().and_then(|key| self.records.resource_version(kind, &key));
+                let requester = self.requester(&stored.metadata, known, json, arrival, now);
+                return self.on_record(id, kind, &stored, provenance(requester), arrival, now);
+            }
+            Ok(Parsed::Namespace(object)) => {
+                let known = self.view.namespaces().resource_version(&object.metadata.name);
+                let requester = self.requester(&object.metadata, known, json, arrival, now);
+                named(self.view.on_namespace(id, &object, arrival, self.replica, now), requester)
+            }
+            Ok(Parsed::Pauses(list)) => {
+                let known = self.view.namespaces().list(&list.metadata.namespace);
+                let known = known.and_then(|known| known.metadata.resource_version.parse().ok());
+                let requester = self.requester(&list.metadata, known, json, arrival, now);
+                named(self.view.on_pause_list(id, list, arrival, self.replica, now), requester)
+            }
             Ok(Parsed::Release(secret)) => self.view.on_release(id, &secret, arrival, now),
             Ok(Parsed::Owner(kind, object)) => self.view.on_owner(id, kind, object, arrival, now),
             Err(undecodable) => {
@@ -46,11 +63,32 @@ impl Engine {
         self.spread(changes, now);
     }
 
-    fn on_object(&mut self, key: Key, mut object: Object, arrival: Arrival, now: Timestamp) {
+    /// A list may have skipped any number of writes, so only a watch confirms a review.
+    fn requester(
+        &mut self,
+        metadata: &Metadata,
+        known: Option<u64>,
+        json: &str,
+        arrival: Arrival,
+        now: Timestamp,
+    ) -> Option<Requester> {
+        let requester = self.reviews.confirm(&metadata.uid, known, arrival == Arrival::Deleted, json, now);
+        requester.filter(|_| arrival != Arrival::Listed)
+    }
+
+    fn on_object(
+        &mut self,
+        key: Key,
+        mut object: Object,
+        requester: Option<Requester>,
+        arrival: Arrival,
+        now: Timestamp,
+    ) {
         self.judge_if_dirty(&key, now);
         let (key, state) = self.objects.track(key);
         if arrival == Arrival::Deleted {
             state.versions.delete(&mut object);
+            state.versions.set_requester(requester, true);
             return self.judge(&key, None, now);
         }
         if let Some(excess) = size::excess(&object) {
@@ -62,9 +100,11 @@ impl Engine {
         }
         let continuity = if arrival == Arrival::Listed { Continuity::MissedWrites } else { Continuity::Consecutive };
         let stored_after_all = self.unanswered.on_version(&key, &object);
-        if state.versions.update(&mut object, continuity)
-            || self.reverts.attempt(&key).is_some_and(Attempt::is_awaiting_watch)
-        {
+        let has_changed = state.versions.update(&mut object, continuity);
+        if has_changed {
+            state.versions.set_requester(requester, object.metadata.deletion_timestamp.is_some());
+        }
+        if has_changed || self.reverts.attempt(&key).is_some_and(Attempt::is_awaiting_watch) {
             let parsed = state.versions.large_values().is_none().then_some(object);
             self.judge(&key, parsed, now);
         }
@@ -85,7 +125,15 @@ impl Engine {
         }
     }
 
-    fn on_record(&mut self, id: &WatchId, kind: RecordKind, stored: &Stored<'_>, arrival: Arrival, now: Timestamp) {
+    fn on_record(
+        &mut self,
+        id: &WatchId,
+        kind: RecordKind,
+        stored: &Stored<'_>,
+        provenance: Provenance,
+        arrival: Arrival,
+        now: Timestamp,
+    ) {
         self.view.note_record_created(stored.metadata.creation_timestamp.unwrap_or(now));
         let Some(key) = stored.key().map(|key| self.view.key(key.kind, &key.namespace, &key.name)) else { return };
         let Ok(resource_version) = stored.metadata.resource_version.parse() else { return };
@@ -118,9 +166,22 @@ impl Engine {
             }
             Err(reason) => (Err(reason.clone()), Some(Fact::Unreadable { reason })),
         };
-        self.journal.publish(fact.map(|fact| Entry::new(Subject::object(&key), fact, now)), self.replica);
+        self.journal.publish(
+            fact.map(|fact| Entry { provenance, ..Entry::new(Subject::object(&key), fact, now) }),
+            self.replica,
+        );
         if self.records.on_read(kind, &key, resource_version, digest) || authority == Authority::Earlier {
             self.judge(&key, None, now);
         }
     }
+}
+
+fn provenance(requester: Option<Requester>) -> Provenance {
+    Provenance { version: None, users: requester.map(|requester| requester.users).unwrap_or_default() }
+}
+
+fn named(mut changes: Changes, requester: Option<Requester>) -> Changes {
+    let provenance = provenance(requester);
+    changes.entries.iter_mut().for_each(|entry| entry.provenance = provenance.clone());
+    changes
 }

@@ -13,6 +13,7 @@ use crate::journal::wording;
 use crate::kinds::Key;
 use crate::managers::Change;
 use crate::model::{Mode, Provenance, Source};
+use crate::review::{Requester, Verb};
 use crate::watch::Topic;
 
 #[derive(Clone, Copy)]
@@ -42,7 +43,13 @@ impl Case<'_> {
     pub fn provenance(self) -> Provenance {
         let is_single_write = matches!(self.change, Some((_, Continuity::Consecutive)));
         let version = self.live.object.resource_version().filter(|_| is_single_write);
-        Provenance { version, users: Default::default() }
+        let is_theirs = |requester: &&Requester| match requester.verb {
+            Verb::Create => is_single_write || self.change.is_none(),
+            Verb::Update => is_single_write,
+            Verb::Delete => true,
+        };
+        let users = self.state.versions.requester().filter(is_theirs).map(|requester| requester.users.clone());
+        Provenance { version, users: users.unwrap_or_default() }
     }
 
     /// Whether the object was created while this process watched, and is judged for the first time.

@@ -7,16 +7,18 @@ use super::context::{Case, Context};
 use super::decide::decide;
 use super::judgement::Judgement;
 use super::objects::{Details, ObjectState, Retention};
+use super::requests;
 use super::track::{Tracked, track};
 use super::versions::Presence;
 use crate::compare::Snapshot;
-use crate::drift::{Continuity, Field, Replica, Transition};
+use crate::drift::{Continuity, DriftId, Field, Finding, Replica, Transition};
 use crate::journal::{Entry, Fact};
 use crate::kinds::Key;
 use crate::managers::Change;
-use crate::model::{Mode, Object, Source};
+use crate::model::{Mode, Object, Provenance, Resolution, Source, sha256};
 use crate::records::{Activity, RecordKind};
 use crate::revert::handback;
+use crate::review::Verb;
 use crate::watch::{Topic, WatchRequest};
 
 /// Why an object cannot be judged yet.
@@ -55,9 +57,10 @@ pub fn judge(
 
     let live = Snapshot::new(key.kind, parsed.unwrap_or_else(|| state.versions.object(key)));
     let previous = state.versions.previous().map(|(object, continuity)| (Snapshot::new(key.kind, object), continuity));
-    let change = previous
-        .as_ref()
-        .map(|(before, continuity)| (Change::new(before, &live, *continuity == Continuity::Consecutive), *continuity));
+    let change = previous.as_ref().map(|(before, continuity)| {
+        let change = Change::new(before, &live, *continuity == Continuity::Consecutive);
+        (change.sent_by(requests::deployers_entry(context, state, &live)), *continuity)
+    });
     let case = Case {
         context,
         key,
@@ -76,6 +79,10 @@ pub fn judge(
     let last_good =
         if is_uneventful { None } else { state.versions.last_good().map(|good| Snapshot::new(key.kind, good)) };
     let Tracked { details, transitions, ignored, facts } = track(case, &comparison, last_good.as_ref(), mode);
+    let (provenance, deployer) = (case.provenance(), requests::deployer(case, &comparison));
+    let is_deleted_by_hand = !provenance.users.is_empty()
+        && provenance.users.iter().all(|user| requests::is_person(user))
+        && requests::deleter(case, &comparison).is_none();
 
     let mut judgement = Judgement {
         key: key.clone(),
@@ -92,6 +99,7 @@ pub fn judge(
         mode,
         ignored,
         details,
+        deployer,
     };
     announce_pause_and_problems(context, state, &mut judgement);
     let may_be_unannounced = may_be_unannounced(context, key);
@@ -117,8 +125,25 @@ pub fn judge(
     }
     set_timer(context, &mut judgement);
     judgement.retention = retention(context, state, &judgement);
-    announce_deletion(context, state, &mut judgement);
+    announce_deletion(context, state, &mut judgement, is_deleted_by_hand.then_some(&provenance));
+    name_users(state, &provenance, &mut judgement.entries);
     Ok(judgement)
+}
+
+/// Gives the facts that the latest request has brought about its users.
+fn name_users(state: &ObjectState, provenance: &Provenance, entries: &mut [Entry]) {
+    let verb = state.versions.requester().map(|requester| requester.verb);
+    for entry in entries {
+        let is_theirs = match entry.fact {
+            Fact::Paused(_) | Fact::InvalidPause | Fact::Resumed => verb != Some(Verb::Delete),
+            Fact::Undeclared { .. } => verb == Some(Verb::Create),
+            Fact::Deleted { .. } => verb == Some(Verb::Delete),
+            _ => false,
+        };
+        if is_theirs {
+            entry.provenance = provenance.clone();
+        }
+    }
 }
 
 /// The selector may match either side, so that removing a label cannot hide an object.
@@ -169,14 +194,31 @@ fn announce_transitions(context: Context<'_>, judgement: &mut Judgement) {
     }
 }
 
-/// A deletion is announced once the object has had its time to come back, and a source its time to want it.
-fn announce_deletion(context: Context<'_>, state: &ObjectState, judgement: &mut Judgement) {
+/// A deletion is announced once the object has had its time to come back, and a source its time to want it. A
+/// person's, which `by_hand` tells of, is also drift of a managed object. That ends at once, since nothing may recreate it.
+fn announce_deletion(
+    context: Context<'_>,
+    state: &ObjectState,
+    judgement: &mut Judgement,
+    by_hand: Option<&Provenance>,
+) {
     let source = judgement.comparison.resolved.source().or(state.conclusion().source);
     let was_followed = source.is_some() || judgement.details.activity.undeclared.is_some();
     let is_news = !matches!(state.conclusion().retention, Retention::Expired | Retention::Frozen);
     let is_gone = state.versions.presence() == Presence::Deleted && judgement.retention == Retention::Expired;
     if is_gone && is_news && was_followed && judgement.mode != Mode::Off {
         judgement.entries.push(judgement.entry(context, Fact::Deleted { source }, Vec::new()));
+        if let Some((source, provenance)) = source.zip(by_hand) {
+            let deletion = Finding::deletion(source, judgement.now, provenance.clone());
+            let drift_id = Some(DriftId(sha256(&judgement.live.object.metadata.uid)[..12].to_owned()));
+            for fact in [Fact::Detected, Fact::Resolved { resolution: Resolution::Gone, seconds: 0.0 }] {
+                let mut entry =
+                    Entry { drift_id: drift_id.clone(), ..judgement.entry(context, fact, vec![deletion.clone()]) };
+                // No revert follows, so there is none to advise pausing.
+                entry.subject.mode = None;
+                judgement.entries.push(entry);
+            }
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::attempt::Seen;
 use super::compare::Comparison;
 use super::context::Context;
-use super::objects::{Conclusion, Details, ObjectState, Retention};
+use super::objects::{Conclusion, Deployer, Details, ObjectState, Retention};
 use crate::compare::Snapshot;
 use crate::config::Ignored;
 use crate::drift::{Expected, Finding};
@@ -38,6 +38,8 @@ pub struct Judgement {
     /// When to judge the object again even if nothing happens.
     pub timer: Option<Timestamp>,
     pub retention: Retention,
+    /// Set if the change being judged shows it.
+    pub deployer: Option<Deployer>,
 }
 
 impl Judgement {
@@ -85,6 +87,7 @@ impl Judgement {
             baseline: self.comparison.baseline.map(Box::new),
             details: (self.details != Details::default()).then(|| Box::new(self.details)),
             retention: self.retention,
+            deployer: self.deployer.map(Box::new).or_else(|| state.conclusion().deployer.clone()),
         };
         state.conclude(conclusion, is_good);
     }

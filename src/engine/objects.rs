@@ -58,8 +58,15 @@ pub enum Retention {
     Expired,
 }
 
+/// The user who last deployed an object, and its field manager.
+#[derive(Clone)]
+pub struct Deployer {
+    pub user: String,
+    pub manager: String,
+}
+
 /// What a judgement leaves for the next one.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Conclusion {
     /// `None` for an unmanaged object.
     pub source: Option<Source>,
@@ -69,6 +76,7 @@ pub struct Conclusion {
     pub owner_digest: Option<u32>,
     pub details: Option<Box<Details>>,
     pub retention: Retention,
+    pub deployer: Option<Box<Deployer>>,
 }
 
 /// How much a record that has arrived counts for.
@@ -82,7 +90,7 @@ pub enum Authority {
     Ours,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ObjectState {
     pub versions: Versions,
     conclusion: Conclusion,

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::context::Context;
 use super::decide;
+use super::forecast::{Forecast, Proposal, forecast};
 use super::gauges::{self, Gauges};
 use super::judge::judge;
 use super::judgement::Judgement;
@@ -19,6 +20,7 @@ use crate::kinds::Key;
 use crate::model::{Hold, Mode, Path, Source};
 use crate::records::{Acceptance, Record, RecordKind, RecordWrite};
 use crate::revert::{Decision, Initiative, Pause, RevertRequest};
+use crate::review::Review;
 use crate::watch::{Health, Topic, WatchId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -163,6 +165,10 @@ impl<'a> Query<'a> {
             return None;
         }
         unread::find(self.context, &self.explain(key, now)?)
+    }
+
+    pub fn forecast(self, review: &Review, proposal: Proposal, now: Timestamp) -> Option<Forecast> {
+        forecast(self.context, review, proposal, now)
     }
 
     /// What the guards say, and the write that would follow from it; `None` if nothing has drifted.

@@ -9,7 +9,7 @@ use super::lagging::{note_lagging_fields, note_untraced_removals};
 use super::objects::Details;
 use super::versions::Presence;
 use super::wipe::wipe;
-use super::{exceptions, exposures, undeclared};
+use super::{exceptions, exposures, requests, undeclared};
 use crate::compare::Snapshot;
 use crate::config::Ignored;
 use crate::drift::{
@@ -153,7 +153,12 @@ fn sightings(case: Case<'_>, comparison: &Comparison, attribution: &Attribution<
         earlier.map(|finding| Sighting { finding: finding.clone(), wait: attribution.settle }).collect();
     if !state.is_present() {
         let was_seen = state.versions.presence() == Presence::Deleted;
-        sightings.push(attribution.missing_object(intent, was_seen, context.view.is_terminating(&key.namespace)));
+        sightings.push(attribution.missing_object(
+            intent,
+            was_seen,
+            requests::deleter(case, comparison),
+            context.view.is_terminating(&key.namespace),
+        ));
     }
     Some(sightings)
 }

@@ -6,8 +6,10 @@ use crate::kinds::Key;
 use crate::model::large_values::{self, LargeValues};
 use crate::model::{Object, OwnerReference, Packed};
 use crate::records::{BaselineRecord, LastGood};
+use crate::review::{Requester, Verb};
 
 /// The source that says that an object should exist.
+#[derive(Clone)]
 pub enum Declarer {
     Manifest,
     Release(ReleaseId),
@@ -23,6 +25,7 @@ pub enum Presence {
 }
 
 /// What is kept of a version that is too large to judge.
+#[derive(Clone)]
 pub struct Excess {
     pub limit: String,
     pub uid: String,
@@ -38,6 +41,7 @@ struct Version {
     fingerprint: u64,
 }
 
+#[derive(Clone)]
 enum Latest {
     /// `None` if no release or owner has declared it, so that only a manifest can.
     NeverSeen(Option<Box<Declarer>>),
@@ -45,6 +49,7 @@ enum Latest {
     Deleted(Version),
 }
 
+#[derive(Clone)]
 pub struct Versions {
     latest: Latest,
     /// Of the last event about the object, its deletion included.
@@ -58,6 +63,8 @@ pub struct Versions {
     excess: Option<Box<Excess>>,
     /// Set once the object has had large annotations. Each version then has digests in their place.
     large_values: Option<Box<LargeValues>>,
+    /// Who has made the latest write, until that is judged; or who has deleted the object.
+    requester: Option<Box<Requester>>,
 }
 
 impl Default for Versions {
@@ -70,6 +77,7 @@ impl Default for Versions {
             is_judged: false,
             excess: None,
             large_values: None,
+            requester: None,
         }
     }
 }
@@ -85,6 +93,17 @@ impl Versions {
 
     pub fn resource_version(&self) -> Option<u64> {
         self.resource_version
+    }
+
+    pub fn requester(&self) -> Option<&Requester> {
+        self.requester.as_deref()
+    }
+
+    /// While an object is going, the writes to its finalizers do not take its deleter's place.
+    pub fn set_requester(&mut self, requester: Option<Requester>, is_going: bool) {
+        if !(is_going && self.requester().is_some_and(|known| known.verb == Verb::Delete)) {
+            self.requester = requester.map(Box::new);
+        }
     }
 
     pub fn is_judged(&self) -> bool {
@@ -252,6 +271,7 @@ impl Versions {
     /// Notes that the latest version has been judged, and whether it is now the last good one.
     pub fn mark_judged(&mut self, is_good: bool) {
         (self.previous, self.is_judged) = (None, true);
+        self.requester.take_if(|requester| requester.verb != Verb::Delete);
         if is_good {
             self.last_good = self.seen().map(|seen| seen.object.clone());
         }

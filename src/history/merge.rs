@@ -95,7 +95,8 @@ fn merged(earlier: &Stored, new: &Stored) -> Stored {
         }
     }
     let has_news = new.writes.iter().any(|write| !earlier.writes.contains(write));
-    if new.entry.resolution.is_some() && (entry.resolution.is_none() || has_news) {
+    // A deletion by hand is also told as a drift that ends at once, which adds nothing to it.
+    if new.entry.resolution.is_some() && entry.event != Event::DELETED && (entry.resolution.is_none() || has_news) {
         let HistoryEntry { time, event, resolution, summary, .. } = new.entry.clone();
         (entry.time, entry.event, entry.resolution, entry.summary) = (time, event, resolution, summary);
         entry.since = entry.since.min(new.entry.since);

@@ -7,9 +7,9 @@ use super::entry::{Entry, Fact, Suspension};
 use crate::config::{Opening, Window};
 use crate::drift::{Cause, Doubt, Evidence, FieldChange, Finding};
 use crate::kinds::Key;
-use crate::model::duration::elapsed;
+use crate::model::duration::{Duration, elapsed};
 use crate::model::text::{printable, shorten, show};
-use crate::model::{ExposureCause, Hold, MODE_LABEL, Mode, PAUSE_UNTIL, Path};
+use crate::model::{ExposureCause, Hold, MODE_LABEL, Mode, PAUSE_UNTIL, Path, Provenance};
 use crate::revert::{Pause, PauseEnd, PauseList};
 
 /// The reason of the Event by which `check` finds a deletion.
@@ -57,9 +57,21 @@ pub fn names(fact: &Fact) -> EventNames {
 
 /// The log line's message and the Event's note. It is safe to print.
 pub fn message(entry: &Entry) -> String {
+    let user = entry.provenance.user().filter(|_| !matches!(entry.fact, Fact::Undeclared { .. }));
+    let by = user.map(|user| format!(" (by {user})")).unwrap_or_default();
+    sentence(entry) + &by
+}
+
+fn sentence(entry: &Entry) -> String {
     let changes = match entry.fact.changes() {
         [] => first_few(entry.findings.iter().map(finding_with_actor)),
-        own => first_few(own.iter().map(|one| format!("{} (by {})", change(one), one.actor_name()))),
+        own => first_few(own.iter().map(|one| {
+            format!(
+                "{} (by {})",
+                change(one),
+                writer(&one.provenance, one.actor.as_deref()).unwrap_or_else(|| one.actor_name())
+            )
+        })),
     };
     let advice = |hold| advice(hold, key(entry).as_ref(), &entry.findings.iter().collect::<Vec<_>>());
     match &entry.fact {
@@ -103,9 +115,10 @@ pub fn message(entry: &Entry) -> String {
             format!("{why} lets it be reached from further away: {changes}")
         }
         Fact::Undeclared { creator, ways_in } => {
+            let creator = writer(&entry.provenance, Some(creator)).unwrap_or_default();
             let advice =
                 argument(entry).map(|object| format!(". Declare it, delete it, or run: driftwarden accept {object}"));
-            undeclared(creator, ways_in.iter()) + &advice.unwrap_or_default()
+            undeclared(&creator, ways_in.iter()) + &advice.unwrap_or_default()
         }
         Fact::Changed { .. } => format!("changed while nothing declares it: {changes}"),
         Fact::Deleted { source: Some(_) } => "the object was deleted, and nothing says that it must exist".to_owned(),
@@ -130,7 +143,9 @@ pub fn message(entry: &Entry) -> String {
 /// The message for the history, where advice would be out of date.
 pub fn without_advice(entry: &Entry) -> String {
     match &entry.fact {
-        Fact::Undeclared { creator, ways_in } => undeclared(creator, ways_in.iter()),
+        Fact::Undeclared { creator, ways_in } => {
+            undeclared(&writer(&entry.provenance, Some(creator)).unwrap_or_default(), ways_in.iter())
+        }
         _ => message(entry),
     }
 }
@@ -168,23 +183,40 @@ pub fn finding_with_actor(finding: &Finding) -> String {
 }
 
 fn with_actor(sentence: String, finding: &Finding) -> String {
-    let names_nobody = finding.cause == Cause::Unapplied || finding.write.writer.is_none();
-    if names_nobody { sentence } else { format!("{sentence} (by {})", finding.actor_name()) }
+    match writer(&finding.write.provenance, finding.write.manager()).filter(|_| finding.cause == Cause::Edited) {
+        Some(writer) => format!("{sentence} (by {writer})"),
+        None => sentence,
+    }
+}
+
+/// `oncall@example.com with kubectl-edit`, as far as the user and the field manager are known.
+fn writer(provenance: &Provenance, manager: Option<&str>) -> Option<String> {
+    let known = provenance.user().into_iter().chain(manager.map(|manager| printable(manager).into_owned()));
+    known.reduce(|user, manager| format!("{user} with {manager}"))
 }
 
 /// `spec.type restored to ClusterIP (kubectl-edit had changed it to LoadBalancer)`
 fn restored(finding: &Finding) -> String {
+    let writer = writer(&finding.write.provenance, finding.write.manager());
     if finding.is_missing_object() {
-        return "the deleted object was recreated".to_owned();
+        let cause = writer.map(|writer| format!(" ({writer} had deleted it)")).unwrap_or_default();
+        return format!("the deleted object was recreated{cause}");
     }
-    let cause =
-        if finding.write.writer.is_some() { format!("{} had", finding.actor_name()) } else { "someone had".to_owned() };
-    format!(
-        "{} restored to {} ({cause} changed it to {})",
-        finding.path,
-        finding.expected,
-        show(finding.actual.as_ref())
-    )
+    let (writer, actual) = (writer.as_deref().unwrap_or("someone"), show(finding.actual.as_ref()));
+    format!("{} restored to {} ({writer} had changed it to {actual})", finding.path, finding.expected)
+}
+
+/// What the webhook has the editor's terminal show. It holds no expected value.
+pub fn revert_warning(key: &Key, paths: &[Path], seconds: i64) -> String {
+    let names = paths.iter().map(|path| shorten(&path.to_string(), 80).into_owned());
+    let what = if paths.iter().any(Path::is_missing) {
+        "recreate it".to_owned()
+    } else {
+        format!("revert {}", first_few(names))
+    };
+    let keep = if paths.iter().any(Path::is_missing) { "To keep it away" } else { "To keep it" };
+    let when = if seconds > 0 { format!("in {}", Duration::seconds(seconds)) } else { "at once".to_owned() };
+    format!("driftwarden will {what} {when}. {keep}: driftwarden pause {} --for 2h", key.argument())
 }
 
 fn first_few(all: impl ExactSizeIterator<Item = String>) -> String {

@@ -59,6 +59,14 @@ impl<'a> Change<'a> {
         }
     }
 
+    /// Takes a write that has left no trace for that of `entry`, whose manager is known to have sent it.
+    pub fn sent_by(mut self, entry: Option<&'a ManagedFieldsEntry>) -> Self {
+        if self.is_single_write && self.writers.is_empty() && !self.differences.is_empty() {
+            self.writers.extend(entry);
+        }
+        self
+    }
+
     /// The differences at, in or around `path`.
     pub fn overlapping(&self, path: &Path) -> impl Iterator<Item = &Difference> + use<'_, 'a> {
         let index = || self.differences.iter().map(|difference| &difference.path).zip(0..).collect();

@@ -11,3 +11,4 @@ mod rendering;
 mod rights;
 mod tenants;
 mod variants;
+mod webhook;

@@ -28,3 +28,4 @@ mod reload;
 mod restoring;
 mod restraint;
 mod soak;
+mod webhook;

@@ -22,6 +22,7 @@ pub mod postgres;
 pub mod tls;
 pub mod verdict;
 pub mod wait;
+pub mod webhook;
 
 pub use api::{Api, Object, Patch, Refusal};
 pub use canary::Canary;

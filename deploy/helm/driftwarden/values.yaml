@@ -51,6 +51,15 @@ manifests:
       requests: {cpu: 10m, memory: 32Mi}
       limits: {memory: 256Mi}
 
+# A validating webhook that allows everything. It names the user of each change, and warns an editor of a revert.
+webhook:
+  enabled: false
+  # An issuerRef of cert-manager, such as {kind: ClusterIssuer, name: internal}. Without one, the chart makes a
+  # certificate that lasts ten years, and a new one at each upgrade.
+  certManagerIssuer: {}
+  # For an API server that cannot reach Services: an https URL that leads to port 9443 of the pods, ending in /review.
+  url: ""
+
 # Keeps the history for good. Also set config.cluster, which tells this cluster's entries from others.
 postgres:
   # A Secret whose key `url` is like postgres://USER:PASSWORD@HOST/DATABASE?sslmode=verify-full. Its other keys are

@@ -35,6 +35,8 @@ struct Reviewed {
 #[derive(Default)]
 pub struct Namespaces {
     known: BTreeMap<Arc<str>, Namespace>,
+    /// Apart from the rest, since a write that changes only this affects no object.
+    resource_versions: BTreeMap<Arc<str>, u64>,
     lists: BTreeMap<Arc<str>, PauseList>,
     reviewed: BTreeMap<Arc<str>, Reviewed>,
     next_pause_end: Option<Timestamp>,
@@ -43,6 +45,10 @@ pub struct Namespaces {
 impl Namespaces {
     pub fn get(&self, name: &str) -> Option<&Namespace> {
         self.known.get(name)
+    }
+
+    pub fn resource_version(&self, name: &str) -> Option<u64> {
+        self.resource_versions.get(name).copied()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Arc<str>> {
@@ -91,11 +97,13 @@ impl Namespaces {
         };
         let name = self.shared_name(&object.metadata.name);
         self.known.insert(Arc::clone(&name), namespace);
+        self.resource_versions.extend(object.resource_version().map(|version| (Arc::clone(&name), version)));
         name
     }
 
     pub fn remove(&mut self, name: &str) {
         self.known.remove(name);
+        self.resource_versions.remove(name);
         self.reviewed.remove(name);
     }
 

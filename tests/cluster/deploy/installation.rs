@@ -1,7 +1,10 @@
 //! A cluster to install into, with a stand-in for the kubelet and the server's own record of refused requests.
 
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use tempfile::TempDir;
 
 use super::chart::{Release, items, text};
@@ -14,6 +17,8 @@ pub struct Installation {
     pub cluster: Cluster,
     /// The namespace that the examples audit.
     pub shop: Namespace,
+    /// Where a replica serves the webhook.
+    pub webhook_address: String,
     folder: TempDir,
     loan: Loan,
 }
@@ -23,7 +28,8 @@ impl Installation {
     pub fn new() -> Self {
         let loan = Loan::take();
         let cluster = loan.cluster();
-        Self { shop: cluster.namespace_named("shop"), cluster, folder: TempDir::new().unwrap(), loan }
+        let webhook_address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        Self { webhook_address, shop: cluster.namespace_named("shop"), cluster, folder: TempDir::new().unwrap(), loan }
     }
 
     /// Installs or upgrades.
@@ -47,6 +53,16 @@ impl Installation {
                 let data = self.cluster.api.object("v1", "ConfigMap", namespace, name).field("/data");
                 project(&self.root().join(&text(&mount["mountPath"])[1..]), &data);
             }
+            if let Some(name) = volume["secret"]["secretName"].as_str() {
+                let data = self.cluster.api.object("v1", "Secret", namespace, name).field("/data");
+                let decoded = |(key, value): (&String, &Value)| {
+                    (key.clone(), String::from_utf8(STANDARD.decode(text(value)).unwrap()).unwrap())
+                };
+                project(
+                    &self.root().join(&text(&mount["mountPath"])[1..]),
+                    &data.as_object().into_iter().flatten().map(decoded).collect(),
+                );
+            }
         }
         let account = format!("system:serviceaccount:{namespace}:{}", text(&pod["serviceAccountName"]));
         // The authorizer learns of bindings through a watch of its own.
@@ -68,6 +84,7 @@ impl Installation {
             if let Some(path) = arg.strip_prefix("--config=") {
                 let config = std::fs::read_to_string(format!("{root}{path}")).unwrap();
                 let moved = self.folder.path().join(format!("{name}.toml"));
+                let config = config.replace("0.0.0.0:9443", &self.webhook_address);
                 std::fs::write(&moved, config.replace("\"/", &format!("\"{root}/"))).unwrap();
                 daemon = daemon.arg("--config").arg(moved);
             } else if !["run", "--log-format=json"].contains(&arg) {

@@ -96,6 +96,20 @@ fn the_chart_ships_the_dashboards() {
 }
 
 #[test]
+fn with_a_database_the_chart_ships_its_dashboard_and_alerts_link_to_it() {
+    let rendered = Release::new().example("kube-prometheus-stack").set("postgres.urlSecret=db").render();
+    let shipped = rendered.all("ConfigMap").find(|map| map["metadata"]["labels"]["grafana_dashboard"] == "1").unwrap();
+    let dashboard: Value = serde_json::from_str(text(&shipped["data"]["driftwarden-history.json"])).unwrap();
+    let rules = rules_of(&rendered.one("PrometheusRule")["spec"]);
+    let page = rules.iter().find(|rule| rule["alert"] == "DriftwardenServiceExposed").unwrap();
+    let (path, query) = text(&page["annotations"]["history_url"]).split_once('?').unwrap();
+    assert!(path.ends_with(&format!("/d/{}", text(&dashboard["uid"]))), "{path}");
+    for variable in query.split('&').map(|pair| &pair.split('=').next().unwrap()["var-".len()..]) {
+        assert!(items(&dashboard["templating"]["list"]).iter().any(|known| known["name"] == variable), "{variable}");
+    }
+}
+
+#[test]
 fn panels_stay_on_the_grid_and_do_not_overlap() {
     for dashboard in dashboards() {
         let mut taken = BTreeSet::new();

@@ -15,6 +15,9 @@
   "leader" (dict "enabled" true "name" (include "driftwarden.fullname" .)) -}}
 {{- if not (include "driftwarden.publishesStatus" .) }}{{ $_ := set $derived "publish_status" false }}{{ end -}}
 {{- if (.Values.postgres).urlSecret }}{{ $_ := set $derived "history" (dict "postgres_url_file" "/etc/driftwarden-postgres/url") }}{{ end -}}
+{{- if (.Values.webhook).enabled -}}
+{{- $_ := set $derived "webhook" (dict "listen" "0.0.0.0:9443" "cert_file" "/etc/driftwarden-webhook/tls.crt" "key_file" "/etc/driftwarden-webhook/tls.key") -}}
+{{- end -}}
 {{- mergeOverwrite (deepCopy .Values.config) $derived | toJson -}}
 {{- end }}
 

@@ -40,3 +40,7 @@ namespace: {{ .Release.Namespace | quote }}
 labels:
   {{- include "driftwarden.labels" . | nindent 2 }}
 {{- end }}
+
+{{- define "driftwarden.webhookName" -}}
+{{ include "driftwarden.fullname" . | trunc 55 | trimSuffix "-" }}-webhook
+{{- end }}

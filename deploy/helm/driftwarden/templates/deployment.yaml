@@ -66,11 +66,18 @@ spec:
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- if (.Values.webhook).enabled }}
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
             - {name: metrics, containerPort: 9464, protocol: TCP}
+            {{- if (.Values.webhook).enabled }}
+            - {name: webhook, containerPort: 9443, protocol: TCP}
+            {{- end }}
           {{- /* Liveness leaves the API server out of it: a restart would not mend an outage there. */}}
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
@@ -91,6 +98,9 @@ spec:
             - {name: config, mountPath: /etc/driftwarden, readOnly: true}
             {{- if .Values.intent.profiles }}
             - {name: profiles, mountPath: /etc/driftwarden-profiles, readOnly: true}
+            {{- end }}
+            {{- if (.Values.webhook).enabled }}
+            - {name: webhook, mountPath: /etc/driftwarden-webhook, readOnly: true}
             {{- end }}
             {{- if (.Values.postgres).urlSecret }}
             - {name: postgres, mountPath: /etc/driftwarden-postgres, readOnly: true}
@@ -118,6 +128,10 @@ spec:
         {{- range $index, $name := .Values.manifests.configMaps }}
         - name: manifests-{{ $index }}
           configMap: {name: {{ quote $name }}}
+        {{- end }}
+        {{- if (.Values.webhook).enabled }}
+        - name: webhook
+          secret: {secretName: {{ include "driftwarden.webhookName" . }}{{ if .Values.webhook.certManagerIssuer }}-issued{{ end }}, defaultMode: 288}
         {{- end }}
         {{- with (.Values.postgres).urlSecret }}
         - name: postgres

@@ -16,6 +16,18 @@ spec:
       from:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+    {{- if ($.Values.webhook).enabled }}
+    {{- /* The API server's source address is seldom the one that it is reached at. */}}
+    - ports:
+        - {port: webhook, protocol: TCP}
+    {{- /* A standby passes its reviews to the leader. */}}
+    - ports:
+        - {port: metrics, protocol: TCP}
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "driftwarden.selectorLabels" $ | nindent 14 }}
+    {{- end }}
   egress:
     {{- /* Some providers give pods the API server by name. */}}
     - ports:
@@ -36,6 +48,14 @@ spec:
         {{- range .gitPorts }}
         - {port: {{ . }}, protocol: TCP}
         {{- end }}
+    {{- end }}
+    {{- if ($.Values.webhook).enabled }}
+    - ports:
+        - {port: metrics, protocol: TCP}
+      to:
+        - podSelector:
+            matchLabels:
+              {{- include "driftwarden.selectorLabels" $ | nindent 14 }}
     {{- end }}
     {{- if ($.Values.postgres).urlSecret }}
     - ports:

@@ -18,3 +18,9 @@
 {{- fail "manifests.gitSync takes httpsSecret or sshSecret, not both" }}
 {{- end }}
 {{- end }}
+{{- if and (.Values.webhook).enabled (not .Values.rbac.clusterRoles) }}
+{{- fail "webhook.enabled needs rbac.clusterRoles: a webhook is cluster-scoped" }}
+{{- end }}
+{{- if and (.Values.webhook).enabled (semverCompare "<1.28-0" .Capabilities.KubeVersion.Version) }}
+{{- fail "webhook.enabled needs Kubernetes 1.28: an earlier one would send the webhook every ConfigMap" }}
+{{- end }}

@@ -1,0 +1,65 @@
+//! Says what would be reverted if a write that is under review were stored. It changes nothing.
+
+use jiff::Timestamp;
+
+use super::context::Context;
+use super::decide;
+use super::judge::judge;
+use crate::drift::{Continuity, Field, Replica};
+use crate::kinds::Key;
+use crate::model::{Mode, Object, Path, PathMap, size};
+use crate::revert::Initiative;
+use crate::review::{Request, Review};
+
+/// A write to an audited object that the server has yet to store.
+pub struct Proposal {
+    pub key: Key,
+    /// As it would be, or as it is if it would be deleted.
+    pub object: Object,
+}
+
+pub struct Forecast {
+    pub key: Key,
+    pub paths: Vec<Path>,
+    pub wait: jiff::SignedDuration,
+}
+
+/// Anyone who reaches the webhook can ask this. So it answers only those who know the object's uid and version, and
+/// only about fields that are in sync, whose intent is the live value that they know already.
+pub fn forecast(
+    context: Context<'_>,
+    review: &Review,
+    Proposal { key, mut object }: Proposal,
+    now: Timestamp,
+) -> Option<Forecast> {
+    let (Request::Update { old_version, .. } | Request::Delete { old_version }) = review.request else { return None };
+    let known = context.objects.get(&key).filter(|state| state.is_present() && state.versions.is_judged())?;
+    if context.view.mode(&key.namespace).0 != Mode::Revert
+        || known.versions.resource_version() != Some(old_version)
+        || known.versions.object(&key).metadata.uid != review.uid
+        || size::excess(&object).is_some()
+    {
+        return None;
+    }
+    let mut state = known.clone();
+    state.expand_findings();
+    let is_deleted = matches!(review.request, Request::Delete { .. });
+    if is_deleted {
+        state.versions.delete(&mut object);
+    } else {
+        state.versions.update(&mut object, Continuity::Consecutive);
+    }
+    state.versions.set_requester(Some(review.requester()), is_deleted);
+
+    // A standby knows all that the leader does.
+    let context = Context { replica: Replica::Leader, ..context };
+    let judgement = judge(context, &key, &state, None, now).ok().filter(|it| it.mode == Mode::Revert)?;
+    let decision = decide::decision(context, &judgement, Initiative::Automatic);
+    let due = decision.due.filter(|_| decision.retry_hold.is_none())?;
+    let differed = known.details().into_iter().flat_map(|details| details.drift.findings().chain(&details.ignored));
+    let differed = PathMap::of(differed.map(|finding| &finding.path));
+    let is_new = |field: &&Field| !differed.overlaps(&field.finding.path);
+    let paths: Vec<_> = decision.fields.iter().filter(is_new).map(|field| field.finding.path.clone()).collect();
+    let has_window = context.view.config().windows_of(&key.namespace, due).any(|(_, opening)| opening.contains(due));
+    (!paths.is_empty() && !has_window).then(|| Forecast { key, paths, wait: due.duration_since(now) })
+}
