@@ -224,7 +224,7 @@ impl Config {
         if self.revert.max_pause.is_some_and(|limit| limit < Duration::seconds(1)) {
             return Some(("max_pause", "max_pause must be at least 1s; leave it out for no limit".to_owned()));
         }
-        if let Some(fault) = self.webhook.fault() {
+        if let Some(fault) = self.history.fault().or_else(|| self.webhook.fault()) {
             return Some(fault);
         }
         if self.watch.kinds.is_empty() {

@@ -249,7 +249,7 @@ impl Daemon {
         let event = self.events.publish(&self.messages);
         let may_publish = is_leading && self.stop_by.is_none();
         let status = if may_publish { self.status.publish(self.engine.query(), &self.messages, now) } else { None };
-        self.history.set_leading(is_leading, &mut self.engine);
+        self.history.set_leading(is_leading);
         let history = self.history.write(&self.api, &self.messages);
         let may_evict = may_publish && self.was_ready && self.engine.config().history.enabled;
         let eviction = if may_evict { self.history.evictor.evict(&self.api, &self.messages) } else { None };

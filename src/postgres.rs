@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sqlx::postgres::PgConnectOptions;
+use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sqlx::{Connection, PgConnection};
 
 use crate::history::{Filter, Stored};
@@ -26,7 +26,7 @@ const STORE: &str = "
     ON CONFLICT (cluster, id) DO UPDATE
     SET revision = excluded.revision, time = excluded.time, since = excluded.since, exposed = excluded.exposed,
         entry = excluded.entry
-    WHERE known.revision < excluded.revision";
+    WHERE known.revision < excluded.revision OR known.time < excluded.time";
 
 const READ: &str = "
     SELECT entry::text FROM driftwarden_history
@@ -68,11 +68,21 @@ pub struct Database(PgConnection);
 
 impl Database {
     pub async fn connect(url_file: &Path) -> Result<Self, Error> {
+        if url_file.to_string_lossy().contains("://") {
+            return Err(Error("name a file that holds the URL, and not the URL itself".to_owned()));
+        }
         let url = settings::read(url_file).map_err(|error| Error(error.to_string()))?;
         let is_url = ["postgres://", "postgresql://"].iter().any(|scheme| url.trim().starts_with(scheme));
-        let options = url.trim().parse::<PgConnectOptions>().ok().filter(|_| is_url).ok_or_else(|| {
-            Error(format!("{} holds no URL like postgres://USER:PASSWORD@HOST/DATABASE", url_file.display()))
+        let mut options = url.trim().parse::<PgConnectOptions>().ok().filter(|_| is_url).ok_or_else(|| {
+            Error(format!(
+                "{} holds no URL like postgres://USER:PASSWORD@HOST/DATABASE?sslmode=verify-full",
+                url_file.display()
+            ))
         })?;
+        // libpq checks the certificate in this case, and the driver would not.
+        if matches!(options.get_ssl_mode(), PgSslMode::Require) && url.contains("sslrootcert=") {
+            options = options.ssl_mode(PgSslMode::VerifyCa);
+        }
         within(CONNECT_DEADLINE, PgConnection::connect_with(&options.application_name("driftwarden"))).await.map(Self)
     }
 
@@ -112,7 +122,8 @@ impl Database {
         within(DEADLINE, work).await
     }
 
-    /// An entry that is there already is replaced only by a later revision.
+    /// An entry that is there already is replaced only by a later revision, or by one with a later time: revisions
+    /// start again where the cluster has not kept the entry.
     pub async fn store(&mut self, entries: &[Stored]) -> Result<(), Error> {
         // The database stores no NUL, and an entry that was put into the cluster by hand must not stop all others.
         let has_no_nul = |stored: &&Stored| !has_nul(&serde_json::json!(stored));

@@ -48,8 +48,8 @@ pub enum Verb {
 pub struct Requester {
     pub verb: Verb,
     pub users: BTreeSet<String>,
-    /// Set if all of them have named the same field manager.
-    pub manager: Option<String>,
+    /// The field manager that each has named. They are kept apart so that a forged review cannot hide a deployer's.
+    pub managers: BTreeSet<Option<String>>,
 }
 
 /// A hash of what a client can write, without what the server sets after the review.
@@ -80,7 +80,11 @@ impl Review {
     }
 
     pub fn requester(&self) -> Requester {
-        Requester { verb: self.request.verb(), users: [self.user.clone()].into(), manager: self.manager.clone() }
+        Requester {
+            verb: self.request.verb(),
+            users: [self.user.clone()].into(),
+            managers: [self.manager.clone()].into(),
+        }
     }
 }
 
@@ -144,7 +148,7 @@ impl Reviews {
         let mut requester: Option<Requester> = None;
         for review in waiting.iter().rev().map(|(_, review)| review).filter(is_confirmed) {
             let all = requester.get_or_insert_with(|| review.requester());
-            all.manager.take_if(|manager| Some(&*manager) != review.manager.as_ref());
+            all.managers.extend((all.managers.len() < MAX_USERS).then(|| review.manager.clone()));
             all.users.extend((all.users.len() < MAX_USERS).then(|| review.user.clone()));
         }
         // The watch may lag, so what was reviewed on this version or a later one still waits.

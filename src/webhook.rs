@@ -26,7 +26,7 @@ use tokio::time::timeout;
 
 pub use relay::Relay;
 
-use self::admission::Admission;
+use self::admission::{Admission, allow};
 use self::rights::Rights;
 use self::tls::Certificate;
 use crate::cluster::Api;
@@ -41,8 +41,10 @@ const MAX_CONNECTIONS: usize = 256;
 /// A review has two versions of an object, each of up to 3 MiB.
 const MAX_BODY_BYTES: usize = 7 << 20;
 const MAX_BYTES_AT_ONCE: usize = 2 * MAX_BODY_BYTES;
-/// A larger write still names its user, but is not judged beforehand.
-const MAX_FORECAST_BYTES: usize = 128 << 10;
+/// Nearly every review is this small. It does not count, so that large ones cannot crowd it out.
+const SMALL_BODY_BYTES: u32 = 128 << 10;
+/// With more reviews waiting, the engine is not also asked what it would revert.
+const MAX_QUESTIONS: usize = 32;
 /// For each of the handshake and the body. The API server has given up by then.
 const DEADLINE: Duration = Duration::from_secs(2);
 /// Longer than the API server keeps an idle connection.
@@ -131,20 +133,24 @@ impl Server {
         let length = length.ok_or((StatusCode::PAYLOAD_TOO_LARGE, "the review is too large"))?;
         let _room = self
             .bytes
-            .try_acquire_many(length)
+            .try_acquire_many(if length <= SMALL_BODY_BYTES { 0 } else { length })
             .map_err(|_| (StatusCode::SERVICE_UNAVAILABLE, "too many reviews at once"))?;
         let body = timeout(DEADLINE, Limited::new(request.into_body(), MAX_BODY_BYTES).collect()).await;
         let body = body.ok().and_then(Result::ok).ok_or((StatusCode::BAD_REQUEST, "the body did not come"))?.to_bytes();
-        let admission = Admission::parse(&body).ok_or((StatusCode::BAD_REQUEST, "this is no AdmissionReview"))?;
+        let admission = Admission::parse(&body)
+            .ok_or((StatusCode::BAD_REQUEST, "this is no AdmissionReview, or it has too many values"))?;
 
-        let Some(review) = admission.review() else { return Ok(admission.allow(None)) };
-        let proposal = if body.len() <= MAX_FORECAST_BYTES { admission.proposal() } else { None };
+        let may_ask = body.len() <= SMALL_BODY_BYTES as usize && QUEUE - self.engine.capacity() < MAX_QUESTIONS;
+        let (review, proposal) = (admission.review(), may_ask.then(|| admission.proposal()).flatten());
+        // The parsed review is dropped before anything is waited for, so only one is in memory at a time.
+        let uid = admission.into_uid();
+        let Some(review) = review else { return Ok(allow(&uid, None)) };
         // The write is stored only after this answer, so the leader has the review before the event.
         let (_, warning) = tokio::join!(
             timeout(PATIENCE, self.relay.pass_on(&review)),
             timeout(PATIENCE, self.warning(review.clone(), proposal))
         );
-        Ok(admission.allow(warning.ok().flatten()))
+        Ok(allow(&uid, warning.ok().flatten()))
     }
 
     async fn warning(&self, review: Review, proposal: Option<Proposal>) -> Option<String> {

@@ -37,4 +37,10 @@ impl History {
     pub fn url_file(&self) -> Option<&Path> {
         Some(self.postgres_url_file.as_path()).filter(|file| !file.as_os_str().is_empty())
     }
+
+    /// The settings are logged and published, so a URL with its password must not get in.
+    pub(super) fn fault(&self) -> Option<(&'static str, String)> {
+        let reason = "postgres_url_file names a file that holds the URL, and is not the URL itself";
+        self.postgres_url_file.to_string_lossy().contains("://").then(|| ("postgres_url_file", reason.to_owned()))
+    }
 }

@@ -50,6 +50,7 @@ fn mistakes_name_the_line_and_the_nearest_choice() {
         ("[[window]]\nschedule = '0 22 * * *'", 1, "duration"),
         ("[webhook]\nlisten = '9443'", 2, "is an address like"),
         ("[webhook]\nlisten = '0.0.0.0:9443'", 2, "needs both cert_file and key_file"),
+        ("[history]\npostgres_url_file = 'postgres://u:p@db/d'", 2, "is not the URL itself"),
         ("[history]\nmax_entries = 0", 2, "nonzero"),
         ("[revert]\nmax_pause = '0s'", 2, "leave it out for no limit"),
     ] {

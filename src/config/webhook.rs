@@ -17,8 +17,14 @@ pub struct Webhook {
 
 impl Default for Webhook {
     fn default() -> Self {
-        let accounts = ["*argocd-application-controller", "kustomize-controller", "helm-controller"];
-        let deployer_users = accounts.map(|name| format!("system:serviceaccount:*:{name}")).into();
+        // Each names its namespace, because a tenant can give a ServiceAccount any name in their own.
+        let accounts = [
+            "argocd:*argocd-application-controller",
+            "openshift-gitops:*argocd-application-controller",
+            "flux-system:kustomize-controller",
+            "flux-system:helm-controller",
+        ];
+        let deployer_users = accounts.map(|name| format!("system:serviceaccount:{name}")).into();
         Self { listen: String::new(), cert_file: PathBuf::new(), key_file: PathBuf::new(), deployer_users }
     }
 }

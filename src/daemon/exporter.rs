@@ -80,10 +80,13 @@ struct Task {
 impl Task {
     async fn run(mut self, messages: mpsc::Sender<Message>) {
         self.catch_up.notified().await;
+        let mut logged = String::new();
         while let Err(reason) = self.export().await {
+            let reason = format!("{reason:#}");
             let wait = self.retry.map_or(FIRST_RETRY, |last| (last * 2).min(LONGEST_RETRY));
-            if self.retry.replace(wait).is_none() {
-                tracing::warn!("the history cannot be copied to PostgreSQL, and waits in the cluster: {reason:#}");
+            if self.retry.replace(wait).is_none() || reason != logged {
+                tracing::warn!("the history cannot be copied to PostgreSQL, and waits in the cluster: {reason}");
+                logged = reason;
             }
             _ = messages.send(Message::DatabaseFailed).await;
             tokio::time::sleep(wait).await;

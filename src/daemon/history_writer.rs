@@ -86,22 +86,20 @@ impl HistoryWriter {
         }
     }
 
-    /// What waits when the Lease is lost is left to the next leader, which finds the records as they were.
-    pub fn set_leading(&mut self, is_leading: bool, engine: &mut Engine) {
+    /// What waits when the Lease is lost goes on waiting, since this replica may lead again and would not repeat it.
+    pub fn set_leading(&mut self, is_leading: bool) {
         if is_leading && !self.is_leading {
             self.evictor.on_leading();
             self.exporter.iter().for_each(Exporter::catch_up);
         }
         self.is_leading = is_leading;
-        if !is_leading {
-            let waiting = std::mem::take(&mut self.queues).into_values().flatten();
-            waiting.filter_map(|queued| queued.key).for_each(|key| engine.release_records(&key));
-            self.queued = 0;
-        }
     }
 
     /// Starts the writes that are due, and says when a back-off ends.
     pub(super) fn write(&mut self, api: &Api, messages: &mpsc::Sender<Message>) -> Option<Instant> {
+        if !self.is_leading {
+            return None;
+        }
         let now = Instant::now();
         while let Some(queued) = self.next(now) {
             let (api, messages) = (api.clone(), messages.clone());

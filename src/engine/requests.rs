@@ -9,9 +9,9 @@ use crate::managers::{Classifier, WriteKind, Writer};
 use crate::model::ManagedFieldsEntry;
 use crate::review::Verb;
 
-/// Kubernetes' own users, ServiceAccounts among them, start so.
+/// Kubernetes' own users, ServiceAccounts among them, start with `system:`. So does the administrator of k3s and OpenShift.
 pub fn is_person(user: &str) -> bool {
-    !user.starts_with("system:")
+    !user.starts_with("system:") || user == "system:admin"
 }
 
 /// The entry of the deployer whose request this was, although `managedFields` may show no trace of it.
@@ -25,11 +25,13 @@ pub fn deployers_entry<'a>(
     let baseline = known.baseline.as_deref().cloned().or_else(|| Baseline::at_first_sight(live, roles, view.watched()));
     let classifier = Classifier { roles, authors: baseline.as_ref().map(Baseline::authors), operators: &[], live };
     let deploys = live.object.writers().filter(|entry| classifier.kind_of(entry) == WriteKind::Deploy);
-    let learned = known.deployer.as_ref().filter(|it| requester.users.iter().all(|user| *user == it.user));
-    let is_listed = requester.users.iter().all(|user| view.config().webhook.is_deployer(user));
-    let is_theirs = |entry: &&ManagedFieldsEntry| match &requester.manager {
-        Some(manager) => *manager == entry.manager,
-        None => is_listed || learned.is_some_and(|it| it.manager == entry.manager),
+    let learned = known.deployer.as_ref().filter(|it| requester.users.contains(&it.user));
+    let is_listed = requester.users.iter().any(|user| view.config().webhook.is_deployer(user));
+    let is_theirs = |entry: &&ManagedFieldsEntry| {
+        requester.managers.iter().any(|manager| match manager {
+            Some(manager) => *manager == entry.manager,
+            None => is_listed || learned.is_some_and(|it| it.manager == entry.manager),
+        })
     };
     deploys.filter(is_theirs).max_by_key(|entry| entry.time)
 }

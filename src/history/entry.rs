@@ -86,6 +86,9 @@ pub struct Stored {
     /// A hash for each write that the entry has taken in, the latest last. Whichever replica or process comes to report
     /// such a write gives it the same hash.
     pub writes: Vec<String>,
+    /// The writes were not seen one by one, as after a restart, so they may be stored already under other hashes.
+    #[serde(skip)]
+    pub is_found: bool,
     #[serde(flatten)]
     pub entry: HistoryEntry,
 }

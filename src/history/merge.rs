@@ -1,9 +1,11 @@
 //! Decides whether a new entry is news, a further word on one that is stored, or the next round of a fight.
 
+use jiff::Timestamp;
+
 use super::entry::{Change, Event, HistoryEntry, Stored};
 use super::of_journal::MAX_FIELDS;
-use crate::model::Resolution;
 use crate::model::duration::Duration;
+use crate::model::{ExposureCause, Resolution};
 
 /// The same change, made again this soon after it was undone, continues a fight.
 const NEXT_ROUND_WITHIN: Duration = Duration::seconds(15 * 60);
@@ -26,7 +28,14 @@ pub fn place(stored: &[&Stored], new: Stored) -> Placement {
     };
     let shares_a_write =
         |it: &Stored| it.entry.id == new.entry.id || it.writes.iter().any(|write| new.writes.contains(write));
-    if let Some((index, earlier)) = latest(&shares_a_write) {
+    let last_time = stored.iter().map(|it| it.entry.time).max();
+    let is_found_again = |it: &Stored| new.is_found && is_still_so(&it.entry, &new.entry, last_time);
+    let is_same_drift = |it: &Stored| {
+        is_open_exposure(&it.entry) && is_open_exposure(&new.entry) && it.entry.drift_id == new.entry.drift_id
+    };
+    if let Some((index, earlier)) =
+        latest(&shares_a_write).or_else(|| latest(&is_found_again)).or_else(|| latest(&is_same_drift))
+    {
         let merged = merged(earlier, &new);
         return if merged.entry == earlier.entry {
             Placement::Known(index)
@@ -67,6 +76,26 @@ fn restated_state(entry: &HistoryEntry) -> Option<&'static [&'static str]> {
     }
 }
 
+fn is_open_exposure(entry: &HistoryEntry) -> bool {
+    entry.resolution.is_none() && entry.drift_id.is_some() && entry.cause == Some(ExposureCause::Drift.to_string())
+}
+
+/// Whether `found` is the change of `earlier`, whose daemon died before it had recorded that in the object's records.
+fn is_still_so(earlier: &HistoryEntry, found: &HistoryEntry, last_time: Option<Timestamp>) -> bool {
+    let is_same = |a: &Change, b: &Change| (&a.path, &a.expected, &a.actual) == (&b.path, &b.expected, &b.actual);
+    let has_it = found.fields.iter().any(|field| earlier.fields.iter().any(|other| is_same(field, other)));
+    let is_drift = earlier.cause == Some(ExposureCause::Drift.to_string());
+    // Other changes have no end, so one that is found much later, or after another entry, has been made anew.
+    let is_recent = Some(earlier.time) == last_time && found.time <= NEXT_ROUND_WITHIN.after(earlier.time);
+    let is_alike = match found.event.as_str() {
+        Event::DRIFT => is_drift,
+        Event::EXPOSED => earlier.cause == found.cause && (is_drift || is_recent),
+        Event::CHANGED => earlier.event == found.event && is_recent,
+        _ => false,
+    };
+    earlier.resolution.is_none() && has_it && is_alike
+}
+
 fn is_next_round(earlier: &HistoryEntry, new: &HistoryEntry) -> bool {
     let was_undone =
         [Resolution::Reverted, Resolution::Healed].iter().any(|it| earlier.resolution.as_deref() == Some(it.word()));
@@ -76,8 +105,8 @@ fn is_next_round(earlier: &HistoryEntry, new: &HistoryEntry) -> bool {
     let is_repeated = new.fields.iter().all(|field| earlier.fields.iter().any(|other| is_same(field, other)));
     let is_alike = match new.event.as_str() {
         Event::DRIFT => new.resolution == earlier.resolution && new.fields.len() == earlier.fields.len(),
-        // It has only the fields that expose, and its end follows.
-        Event::EXPOSED => true,
+        // It may have only some of the fields, and its end follows.
+        Event::EXPOSED | Event::DELETED => true,
         _ => false,
     };
     was_undone && is_repeated && is_alike && new.since <= NEXT_ROUND_WITHIN.after(earlier.time)
@@ -95,8 +124,10 @@ fn merged(earlier: &Stored, new: &Stored) -> Stored {
         }
     }
     let has_news = new.writes.iter().any(|write| !earlier.writes.contains(write));
-    // A deletion by hand is also told as a drift that ends at once, which adds nothing to it.
-    if new.entry.resolution.is_some() && entry.event != Event::DELETED && (entry.resolution.is_none() || has_news) {
+    // That a deleted object has stayed away adds nothing to its deletion.
+    let stays_deleted =
+        entry.event == Event::DELETED && new.entry.resolution.as_deref() == Some(Resolution::Gone.word());
+    if new.entry.resolution.is_some() && !stays_deleted && (entry.resolution.is_none() || has_news) {
         let HistoryEntry { time, event, resolution, summary, .. } = new.entry.clone();
         (entry.time, entry.event, entry.resolution, entry.summary) = (time, event, resolution, summary);
         entry.since = entry.since.min(new.entry.since);

@@ -22,6 +22,7 @@ pub fn of_journal(line: &Entry, cluster: &str) -> Option<Stored> {
         Fact::Undeclared { .. } => Event::UNDECLARED,
         Fact::Changed { .. } => Event::CHANGED,
         Fact::Deleted { .. } => Event::DELETED,
+        Fact::Detected if is_open_deletion(line) => Event::DELETED,
         Fact::Paused(_) | Fact::InvalidPause => Event::PAUSED,
         Fact::Resumed => Event::RESUMED,
         Fact::Accepted { .. } => Event::ACCEPTED,
@@ -32,7 +33,12 @@ pub fn of_journal(line: &Entry, cluster: &str) -> Option<Stored> {
     };
     let changes = field_changes(line);
     let kept = &changes[..changes.len().min(MAX_FIELDS)];
-    let writes: Vec<_> = kept.iter().map(|(change, _)| write_hash(line, change)).collect();
+    let mut writes: Vec<_> = kept.iter().map(|(change, _)| write_hash(line, change)).collect();
+    if is_open_deletion(line) {
+        // Its end may tell of the object that is gone, or of the one that replaces it.
+        let as_gone = Entry::new(subject.clone(), Fact::Deleted { source: None }, *time);
+        writes.insert(0, write_hash(&as_gone, &kept.first()?.0));
+    }
     let seconds = if let Fact::Resolved { seconds, .. } = fact { *seconds } else { 0.0 };
     let mut entry = HistoryEntry {
         id: writes.first()?.clone(),
@@ -53,7 +59,14 @@ pub fn of_journal(line: &Entry, cluster: &str) -> Option<Stored> {
         ..HistoryEntry::default()
     };
     entry.sum_up();
-    Some(Stored { format: FORMAT, revision: 1, writes, entry })
+    let is_found = kept.iter().all(|(change, _)| change.provenance.version.is_none());
+    Some(Stored { format: FORMAT, revision: 1, writes, is_found, entry })
+}
+
+/// The deletion of an object that must exist is a drift, which may never end.
+fn is_open_deletion(Entry { subject, fact, findings, .. }: &Entry) -> bool {
+    let is_deletion = matches!(&findings[..], [it] if it.path.is_missing() && it.cause == Cause::Edited);
+    matches!(fact, Fact::Detected) && is_deletion && subject.uid.is_some()
 }
 
 /// What a line says has changed, within the limits of an entry.
@@ -68,6 +81,8 @@ fn field_changes(Entry { fact, findings, provenance, .. }: &Entry) -> Vec<(Field
     };
     let metadata = |section, key| Path::of(&["metadata", section]).child(Step::Key(str::to_owned(key)));
     let pause = |new| vec![one(metadata("annotations", PAUSE_UNTIL), Expected::Unknown, new)];
+    // No value would read as a removal.
+    let accepted = |path| one(path, Expected::Unknown, Some("(accepted as it is)".into()));
     match fact {
         Fact::Undeclared { creator, ways_in } if ways_in.is_empty() => {
             let (change, _) = one(Path::missing(), Expected::Absent, Some(Expected::Exists.to_string().into()));
@@ -81,8 +96,8 @@ fn field_changes(Entry { fact, findings, provenance, .. }: &Entry) -> Vec<(Field
         Fact::Paused(current) => pause(Some(json!(current.end.exported()))),
         Fact::InvalidPause => pause(Some("(no valid time)".into())),
         Fact::Resumed => pause(None),
-        Fact::Accepted { fields, .. } if fields.is_empty() => vec![one(Path::of(&["spec"]), Expected::Unknown, None)],
-        Fact::Accepted { fields, .. } => fields.iter().map(|path| one(path.clone(), Expected::Unknown, None)).collect(),
+        Fact::Accepted { fields, .. } if fields.is_empty() => vec![accepted(Path::of(&["spec"]))],
+        Fact::Accepted { fields, .. } => fields.iter().cloned().map(accepted).collect(),
         Fact::ModeChanged { previous, mode, .. } => {
             let old = previous.map_or(Expected::Unknown, |mode| Expected::Value(json!(mode)));
             vec![one(metadata("labels", MODE_LABEL), old, Some(json!(mode)))]
@@ -103,8 +118,10 @@ fn write_hash(Entry { time, subject, fact, drift_id, .. }: &Entry, change: &Fiel
     let is_deletion = matches!(fact, Fact::Deleted { .. } | Fact::Resolved { resolution: Resolution::Gone, .. });
     let occasion = match (fact, change.provenance.version) {
         (_, _) if is_deletion && change.path.is_missing() && subject.uid.is_some() => json!(subject.uid),
-        (Fact::Paused(pause), _) => json!(pause),
-        (Fact::InvalidPause | Fact::Resumed | Fact::Accepted { .. } | Fact::ModeChanged { .. }, _) => json!(time),
+        (
+            Fact::Paused(_) | Fact::InvalidPause | Fact::Resumed | Fact::Accepted { .. } | Fact::ModeChanged { .. },
+            _,
+        ) => json!(time),
         (_, Some(version)) => json!([version, change.new]),
         (_, None) => json!([drift_id.as_ref().map(|id| &id.0).or(subject.uid.as_ref()), change.new]),
     };

@@ -57,6 +57,35 @@ fn an_exposure_and_its_end_are_one_entry_in_the_first_format() {
 }
 
 #[test]
+fn a_change_that_a_restart_finds_again_keeps_its_entry_and_its_user() {
+    let (seen, mut found) = (edit(7, "oncall"), edit(7, ""));
+    found.write.provenance = Provenance::default();
+    let entries = history([exposed(&seen, 0), exposed(&found, 5000), ended(&found, Resolution::Reverted, 5001)]);
+    let outline = Vec::from_iter(entries.iter().map(|it| (it.user.as_deref(), it.resolution.as_deref(), it.count)));
+    assert_eq!(outline, [(Some("oncall"), Some("reverted"), 1)]);
+
+    let changed = |edit, second| line(Fact::Changed { changes: vec![FieldChange::of(edit)] }, second);
+    let (seen_again, other) = (edit(9, "oncall"), Finding { actual: Some("other".into()), ..edit(8, "oncall") });
+    for (later, count) in [
+        (vec![changed(&found, 60)], 1),
+        (vec![changed(&found, 5000)], 2),
+        (vec![changed(&seen_again, 60)], 2),
+        (vec![changed(&other, 30), changed(&found, 60)], 3),
+    ] {
+        assert_eq!(history([changed(&seen, 0)].into_iter().chain(later)).len(), count);
+    }
+}
+
+#[test]
+fn two_exposures_in_one_drift_are_one_entry() {
+    let edits = [edit(1, "a"), Finding { path: crate::fixtures::path("spec.externalIPs"), ..edit(2, "b") }];
+    let end = Entry { findings: edits.to_vec(), ..ended(&edits[0], Resolution::Undone, 9) };
+    let [first, second] = edits.each_ref().map(|edit| Entry { drift_id: end.drift_id.clone(), ..exposed(edit, 0) });
+    let [entry] = &history([first, second, end])[..] else { panic!() };
+    assert_eq!((entry.fields.len(), entry.resolution.as_deref()), (2, Some("undone")));
+}
+
+#[test]
 fn only_the_same_change_by_the_same_user_soon_after_continues_a_fight() {
     let round = |version, user, second| {
         let edit = edit(version, user);
@@ -83,11 +112,13 @@ fn what_a_new_leader_restates_is_kept_once_and_every_change_is_kept() {
         line(Fact::Resumed, 6),
         line(Fact::Resumed, 7),
         pause(200, 8),
-        line(Fact::Deleted { source: None }, 9),
-        line(Fact::Deleted { source: None }, 10),
-        line(Fact::DryRun, 11),
+        line(Fact::Resumed, 9),
+        pause(200, 10),
+        line(Fact::Deleted { source: None }, 11),
+        line(Fact::Deleted { source: None }, 12),
+        line(Fact::DryRun, 13),
     ];
-    assert_eq!(Vec::from_iter(history(lines).iter().map(|entry| entry.time)), [1, 3, 4, 6, 8, 9].map(at));
+    assert_eq!(Vec::from_iter(history(lines).iter().map(|entry| entry.time)), [1, 3, 4, 6, 8, 9, 10, 11].map(at));
 }
 
 #[test]

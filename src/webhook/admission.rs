@@ -8,11 +8,35 @@ use crate::model::Object;
 use crate::model::text::shorten;
 use crate::review::{MAX_NAME_BYTES, Request, Review, content};
 
+/// Enough for both versions of a Service with some thousand ports.
+const MAX_PARSED_BYTES: usize = 48 << 20;
+/// Past this a write still names its user, but is not judged beforehand.
+const MAX_PROPOSAL_BYTES: usize = 1 << 20;
+
+/// About how much memory JSON takes once it is parsed, which can be a hundred times its length.
+fn parsed_size(json: &[u8]) -> usize {
+    let (mut size, mut is_in_string, mut is_escaped) = (json.len(), false, false);
+    for byte in json {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => is_in_string = !is_in_string,
+            b'{' if !is_in_string => size += 640,
+            b'[' | b',' if !is_in_string => size += 128,
+            _ => {}
+        }
+    }
+    size
+}
+
 /// The `request` of a review.
 pub struct Admission(Value);
 
 impl Admission {
     pub fn parse(body: &[u8]) -> Option<Self> {
+        if parsed_size(body) > MAX_PARSED_BYTES {
+            return None;
+        }
         let request = serde_json::from_slice::<Value>(body).ok()?.get_mut("request")?.take();
         request["uid"].is_string().then_some(Self(request))
     }
@@ -54,13 +78,35 @@ impl Admission {
         let subject = self.subject();
         let kind = Kind::of(subject["apiVersion"].as_str()?, subject["kind"].as_str()?)?;
         // The entries of managedFields are kept as text, so they have to be read from text.
-        let object: Object =
-            serde_json::from_str(&subject.to_string()).ok().filter(|_| self.0["operation"] != "CREATE")?;
+        let text = subject.to_string();
+        if self.0["operation"] == "CREATE" || parsed_size(text.as_bytes()) > MAX_PROPOSAL_BYTES {
+            return None;
+        }
+        let object: Object = serde_json::from_str(&text).ok()?;
         Some(Proposal { key: Key::new(kind, object.metadata.namespace.as_str(), &object.metadata.name), object })
     }
 
-    pub fn allow(&self, warning: Option<String>) -> String {
-        let response = json!({"uid": self.0["uid"], "allowed": true, "warnings": Vec::from_iter(warning)});
-        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}).to_string()
+    /// What the answer has to repeat.
+    pub fn into_uid(mut self) -> Value {
+        self.0["uid"].take()
+    }
+}
+
+pub fn allow(uid: &Value, warning: Option<String>) -> String {
+    let response = json!({"uid": uid, "allowed": true, "warnings": Vec::from_iter(warning)});
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_would_swell_in_memory_is_refused_and_the_same_in_an_annotation_is_not() {
+        let swelling = Value::from(vec![json!({"": 0}); 100_000]);
+        let parse =
+            |object| Admission::parse(json!({"request": {"uid": "r", "object": object}}).to_string().as_bytes());
+        assert!(parse(swelling.to_string().into()).is_some());
+        assert!(parse(swelling).is_none());
     }
 }

@@ -30,3 +30,8 @@ fn user(ns: &Namespace, name: &str) -> Kubeconfig {
 fn seen_by(ns: &Namespace, name: &str, object: &Object) -> Object {
     user(ns, name).api().object_of(&object.get())
 }
+
+fn post(certificate: &std::path::Path, address: &str, body: &str) -> Run {
+    let curl = Run::new("curl").args(&["-sS", "--fail-with-body", "--data-binary", "@-", "--cacert"]).arg(certificate);
+    curl.arg(format!("https://{address}/review")).stdin(body)
+}

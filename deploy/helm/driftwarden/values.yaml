@@ -144,6 +144,8 @@ networkPolicy:
       podSelector:
         matchLabels:
           app.kubernetes.io/name: prometheus
+  # Where the API server's calls of the webhook come from, such as [{ipBlock: {cidr: 10.0.0.0/28}}]. Empty means anywhere.
+  webhookFrom: []
   apiServer:
     # The addresses in `kubectl get endpointslices -n default kubernetes`. Empty means any address on these ports.
     cidrs: []

@@ -75,7 +75,9 @@ impl Found {
         const NAMED: usize = 10;
         let mut lines = vec![match self.start {
             Some(start) => format!("The history starts at {start:.0}, with its oldest entry."),
-            None => "The history has no entry here; `driftwarden run` records it.".to_owned(),
+            None => {
+                "The history has no entry here. -A looks in every namespace; `driftwarden run` records it.".to_owned()
+            }
         }];
         for Evicted { namespace, count, time } in self.evicted.iter().take(NAMED) {
             let entries = if *count == 1 { "entry" } else { "entries" };

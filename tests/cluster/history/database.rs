@@ -58,6 +58,18 @@ fn each_entry_arrives_once_through_an_outage_and_a_kill() {
 }
 
 #[test]
+fn an_exposure_gets_its_end_although_the_cluster_has_not_kept_its_start() {
+    let (ns, database) = (Cluster::shared().namespace("forgotten"), Postgres::start());
+    let web = ns.deploy(&service("web"));
+    let _daemon = daemon(&ns, &database, "prod").config("revert.delay = '1h'").start();
+    web.edit(of_type("LoadBalancer"));
+    wait_for_rows(&database, &["--exposed"], &["web exposed"]);
+    ns.kubectl(&["delete", "historyentries", "--all"]).succeeds();
+    web.edit(of_type("ClusterIP"));
+    wait_for_rows(&database, &["--exposed"], &["web undone"]);
+}
+
+#[test]
 fn several_clusters_share_it_and_each_prunes_its_own() {
     let database = Postgres::start();
     let [eu, us] = [Cluster::shared().namespace("eu"), Cluster::without_crds(&[]).namespace("us")];

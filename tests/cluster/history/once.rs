@@ -56,6 +56,57 @@ fn when_it_dies_between_the_entry_and_its_records() {
 }
 
 #[test]
+fn when_it_dies_between_an_exposure_and_its_records() {
+    let ns = Cluster::shared().namespace("once-exposed");
+    let web = ns.deploy(&service("web"));
+    let proxy = Proxy::start(&ns.cluster, &ns.name);
+    let first = ns.daemon().kubeconfig(&proxy.kubeconfig).start();
+    first.wait_for_metric("records_pending", &[], 0.0);
+    let is_record = |call: &Call| call.path.contains("/drifts") || call.path.contains("/baselines");
+    proxy.inject(move |call| (call.is_write() && is_record(call)).then_some(Fault::Silence));
+    web.edit(of_type("LoadBalancer"));
+    wait_for_history(&ns, &["web exposed"]);
+    first.kill();
+
+    let _next = ns.daemon().config("mode = 'revert'").start();
+    wait_for_history(&ns, &["web reverted"]);
+}
+
+#[test]
+fn a_deletion_that_is_drift_is_there_at_once_and_gets_its_end() {
+    let ns = Cluster::shared().namespace("once-missing");
+    let web = ns.deploy(&service("web"));
+    let file = ns.write_manifests("all.yaml", &[service("web"), service("never-created")]);
+    let mut daemon = ns.daemon().manifests(&file).start();
+    web.delete();
+    wait_for_history(&ns, &["web deleted"]);
+    daemon.wait_for_metric("records_pending", &[], 0.0);
+    daemon.restart();
+    ns.deploy(&service("web"));
+    daemon.wait_for_trail("resolved", "web");
+    eventually(
+        "the end",
+        || matches!(&super::entries(ns.driftwarden(&["history"]))[..], [only] if only["resolution"].is_string()),
+    );
+}
+
+#[test]
+fn when_the_lease_lapses_and_the_same_replica_leads_again() {
+    let ns = Cluster::shared().namespace("once-lapsed");
+    let scaler = ns.deploy(&hpa("web"));
+    let proxy = Proxy::start(&ns.cluster, &ns.name);
+    let leader = format!("leader = {{enabled = true, namespace = '{}', lease_duration = '3s'}}", ns.name);
+    let daemon = ns.daemon().config(&leader).config("mode = 'revert'").kubeconfig(&proxy.kubeconfig).start();
+    proxy.inject(|call| writes_history(call).then_some(Fault::Status(503)));
+    scaler.edit(max_replicas(50));
+    daemon.wait_for_trail("resolved", "web");
+    proxy.inject(|call| call.is_write().then_some(Fault::Status(503)));
+    daemon.wait_for_metric("leader", &[], 0.0);
+    proxy.heal();
+    wait_for_history(&ns, &["web reverted"]);
+}
+
+#[test]
 fn when_the_server_refuses_for_a_while_and_that_delays_no_revert() {
     let ns = Cluster::shared().namespace("once-refused");
     let scaler = ns.deploy(&hpa("web"));

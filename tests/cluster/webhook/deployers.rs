@@ -1,6 +1,7 @@
 //! A deletion or a removal leaves no trace on the object, and is a deploy if a review shows it to be one.
 
 use super::{reviewing, seen_by};
+use crate::support::webhook::address_of;
 use crate::support::*;
 
 const ARGO: &str = "system:serviceaccount:argocd:argocd-application-controller";
@@ -13,7 +14,7 @@ fn what_a_deployer_prunes_is_not_recreated_and_what_a_person_deletes_is() {
     let manifests = ["listed", "learned", "by-hand"].map(service);
     let listed = ns.apply("argocd-controller", &manifests[0]);
     let file = ns.write_manifests("all.yaml", &manifests);
-    let (daemon, _webhook) = reviewing(&ns, ns.daemon().manifests(&file));
+    let (daemon, webhook) = reviewing(&ns, ns.daemon().manifests(&file));
     let [learned, by_hand] = [(PIPELINE, 1), ("oncall@example.com", 2)].map(|(name, index)| {
         super::user(&ns, name)
             .kubectl(&["apply", "--validate=false", "-f", "-"])
@@ -23,6 +24,10 @@ fn what_a_deployer_prunes_is_not_recreated_and_what_a_person_deletes_is() {
     });
     daemon.wait_for_metric("objects", &[("source", "manifest")], 3.0);
 
+    // A second review, which the server has not sent, does not make a prune a deletion by hand.
+    let request =
+        json!({"uid": "r", "operation": "DELETE", "userInfo": {"username": "made-up"}, "oldObject": listed.get()});
+    super::post(&webhook.certificate, &address_of(&daemon), &json!({"request": request}).to_string()).succeeds();
     seen_by(&ns, ARGO, &listed).delete();
     seen_by(&ns, PIPELINE, &learned).delete();
     seen_by(&ns, "oncall@example.com", &by_hand).delete();

@@ -1,13 +1,8 @@
 //! A webhook that is down, hung, renewed or given bad input.
 
-use super::{reviewing, seen_by};
+use super::{post, reviewing, seen_by};
 use crate::support::webhook::address_of;
 use crate::support::*;
-
-fn post(certificate: &std::path::Path, address: &str, body: &str) -> Run {
-    let curl = Run::new("curl").args(&["-sS", "--fail-with-body", "--data-binary", "@-", "--cacert"]).arg(certificate);
-    curl.arg(format!("https://{address}/review")).stdin(body)
-}
 
 /// What the object would be after a person's edit, with the `managedFields` that show it to be one.
 fn edited(ns: &Namespace, name: &str, change: Value) -> Value {

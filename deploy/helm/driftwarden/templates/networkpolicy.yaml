@@ -20,6 +20,10 @@ spec:
     {{- /* The API server's source address is seldom the one that it is reached at. */}}
     - ports:
         - {port: webhook, protocol: TCP}
+      {{- with .webhookFrom }}
+      from:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
     {{- /* A standby passes its reviews to the leader. */}}
     - ports:
         - {port: metrics, protocol: TCP}
