@@ -5,7 +5,7 @@ tests:
   - name: a page gives the values, the command and the time, and outlasts an outage by no more than an hour
     interval: 1m
     input_series:
-      - series: 'driftwarden_exposure_start_timestamp_seconds{job="driftwarden", kind="Service", namespace="db", name="redis", field="spec.ports", path="spec.ports[admin]", actor="k9s", expected="(unset)", actual="9000/TCP", cause="drift", preexisting="false"}'
+      - series: 'driftwarden_exposure_start_timestamp_seconds{job="driftwarden", kind="Service", namespace="db", name="redis", field="spec.ports", path="spec.ports[admin]", actor="k9s", user="oncall", expected="(unset)", actual="9000/TCP", cause="drift", preexisting="false"}'
         values: '_ 50x9 stale'
       - series: 'driftwarden_exposure_start_timestamp_seconds{job="driftwarden", kind="Service", namespace="db", name="deployed", field="spec.type", actor="helm", cause="deploy", preexisting="false"}'
         values: '_ 50x9 stale'
@@ -18,10 +18,10 @@ tests:
       - alertname: DriftwardenServiceExposed
         eval_time: 2m
         exp_alerts: &page
-          - exp_labels: {severity: critical, kind: Service, namespace: db, name: redis, field: spec.ports, path: "spec.ports[admin]", actor: k9s, expected: (unset), actual: 9000/TCP, cause: drift}
+          - exp_labels: {severity: critical, kind: Service, namespace: db, name: redis, field: spec.ports, path: "spec.ports[admin]", actor: k9s, user: oncall, expected: (unset), actual: 9000/TCP, cause: drift}
             exp_annotations:
               summary: A Service has been opened to the outside.
-              description: "Service db/redis: spec.ports[admin] was changed from (unset) to 9000/TCP by k9s, which lets it be reached from outside. Run: driftwarden revert service/redis -n db"
+              description: "Service db/redis: spec.ports[admin] was changed from (unset) to 9000/TCP by oncall with k9s, which lets it be reached from outside. Run: driftwarden revert service/redis -n db"
               command: driftwarden revert service/redis -n db
               dashboard_url: /d/driftwarden-object?var-namespace=db&var-kind=Service&var-name=redis&from=-850000&to=now
               runbook_url: docs/runbook.md#driftwardenserviceexposed

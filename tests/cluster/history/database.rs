@@ -144,7 +144,12 @@ fn a_server_that_is_not_the_one_named_gets_no_password() {
     let [other, _] = tls::certificate(ns.folder());
     let url = database.url();
     let untrusted = format!("{}sslrootcert={}", url.split("sslrootcert=").next().unwrap(), other.display());
-    for (text, said) in [(untrusted, "certificate"), (format!("host=x password={PASSWORD}"), "holds no URL")] {
+    let as_file = Run::driftwarden(&["history", "--postgres-url-file", &url]).exits(2);
+    assert!(as_file.stderr.contains("not the URL itself") && !as_file.stderr.contains(PASSWORD), "{as_file}");
+    let required = untrusted.replace("verify-full", "require");
+    for (text, said) in
+        [(untrusted, "certificate"), (required, "certificate"), (format!("host=x password={PASSWORD}"), "holds no URL")]
+    {
         let output = Run::driftwarden(&["history", "--postgres-url-file"]).arg(ns.write("url", &text)).exits(2);
         assert!(output.stderr.contains(said) && !output.stderr.contains(PASSWORD), "{output}");
     }
