@@ -36,7 +36,6 @@ use self::history_writer::HistoryWriter;
 use self::record_writer::RecordWriter;
 use self::reverter::Reverter;
 use self::status_publisher::StatusPublisher;
-use crate::cluster::history::Storing;
 use crate::cluster::{self, Api};
 use crate::engine::{Engine, Input};
 use crate::journal::Numbered;
@@ -67,7 +66,7 @@ enum Message {
     Stored(RecordKind, Key, Result<WriteResult, cluster::Error>),
     Published(Box<Queued>, Result<(), cluster::Error>),
     StatusPublished(Option<User>, Result<(), cluster::Error>),
-    HistoryStored(Box<(history_writer::Queued, Result<Storing, cluster::Error>)>),
+    HistoryStored(Box<history_writer::Batch>),
     Evicted(Result<evictor::Counts, cluster::Error>),
     DatabaseFailed,
     Failed(Component, cluster::Error),
@@ -338,9 +337,8 @@ impl Daemon {
                 }
             }
             Message::StatusPublished(user, result) => self.status.finish(user, result),
-            Message::HistoryStored(answer) => {
-                let (queued, result) = *answer;
-                if let Some(error) = self.history.finish(queued, result, &mut self.engine) {
+            Message::HistoryStored(batch) => {
+                if let Some(error) = self.history.finish(*batch, &mut self.engine) {
                     self.failures.on_history_error(&error, &self.metrics);
                 }
             }

@@ -83,13 +83,18 @@ pub struct Pages<'a> {
 impl<'a> Pages<'a> {
     /// A namespace of `None` is the whole cluster. `subject` keeps to one object's entries and the notes of evictions.
     pub fn new(api: &'a Api, namespace: Option<&'a str>, subject: Option<(&str, &str)>) -> Self {
+        Self::of_subjects(api, namespace, subject)
+    }
+
+    fn of_subjects<'s>(
+        api: &'a Api,
+        namespace: Option<&'a str>,
+        subjects: impl IntoIterator<Item = (&'s str, &'s str)>,
+    ) -> Self {
         let mut params = ListParams::default().limit(PAGE_SIZE);
-        if let Some((kind, name)) = subject {
-            params = params.labels(&format!(
-                "{SUBJECT_LABEL} in ({},{})",
-                history::subject_label(kind, name),
-                Evicted::NAME
-            ));
+        let labels = Vec::from_iter(subjects.into_iter().map(|(kind, name)| history::subject_label(kind, name)));
+        if !labels.is_empty() {
+            params = params.labels(&format!("{SUBJECT_LABEL} in ({},{})", labels.join(","), Evicted::NAME));
         }
         Self { api, namespace, params: Some(params) }
     }
@@ -117,23 +122,42 @@ pub enum Storing {
     Replaced(Stored),
 }
 
-/// Stores an entry, or merges it into the one that it continues. Doing that twice changes nothing.
-pub async fn store(api: &Api, new: Stored) -> Result<Storing, Error> {
-    let namespace = new.entry.namespace.clone();
-    let mut pages = Pages::new(api, Some(&namespace), Some((&new.entry.kind, &new.entry.name)));
-    let mut earlier = Vec::new();
+/// Stores entries about different objects of one namespace, and adds to `done` until one fails.
+///
+/// They share one list, because the server may read all of the namespace's entries to answer it.
+pub async fn store(api: &Api, namespace: &str, batch: &[&Stored], done: &mut Vec<Storing>) -> Result<(), Error> {
+    let subjects = Vec::from_iter(batch.iter().map(|new| (&*new.entry.kind, &*new.entry.name)));
+    let mut pages = Pages::of_subjects(api, Some(namespace), subjects);
+    let (mut readable, mut unreadable) = (Vec::new(), Vec::new());
     while let Some(objects) = pages.fetch::<Object>(false).await? {
         for object in objects {
             let (name, version) = (object.metadata.name.clone(), object.metadata.resource_version.clone());
             match object.read() {
-                Item::Entry(stored) if stored.object_name() == name => earlier.push((*stored, version)),
-                // What cannot be read is never written over.
-                _ if name == new.object_name() => return Ok(Storing::Known(None)),
-                _ => {}
+                Item::Entry(stored) if stored.object_name() == name => readable.push((*stored, version)),
+                _ => unreadable.push(name),
             }
         }
     }
-    let entries = collection::history(Some(&namespace));
+    for &new in batch {
+        // What cannot be read is never written over.
+        if unreadable.contains(&new.object_name()) {
+            done.push(Storing::Known(None));
+        } else {
+            let earlier = readable.extract_if(.., |(stored, _)| stored.entry.has_subject_of(&new.entry)).collect();
+            done.push(store_one(api, namespace, earlier, new.clone()).await?);
+        }
+    }
+    Ok(())
+}
+
+/// Stores an entry, or merges it into the one of `earlier` that it continues. Doing that twice changes nothing.
+async fn store_one(
+    api: &Api,
+    namespace: &str,
+    mut earlier: Vec<(Stored, String)>,
+    new: Stored,
+) -> Result<Storing, Error> {
+    let entries = collection::history(Some(namespace));
     match history::place(&Vec::from_iter(earlier.iter().map(|(stored, _)| stored)), new) {
         Placement::Known(index) => Ok(Storing::Known(Some(earlier.swap_remove(index).0))),
         Placement::New(new) => match api.create::<IgnoredAny>(&entries, &new.encode(None)).await {

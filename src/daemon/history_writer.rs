@@ -24,10 +24,21 @@ use crate::kinds::Key;
 /// Past this, the namespace with the most waiting entries loses its latest. The log still has every line.
 const MAX_QUEUED: usize = 4096;
 
-pub(super) struct Queued {
+const MAX_BATCH: usize = 50;
+
+struct Queued {
     stored: Stored,
     /// `None` for an entry about a namespace.
     key: Option<Key>,
+}
+
+/// Entries about different objects of one namespace, and how far storing them has come.
+pub(super) struct Batch {
+    namespace: String,
+    entries: Vec<Queued>,
+    done: Vec<Storing>,
+    /// That of the first entry which is not done.
+    error: Option<Error>,
 }
 
 pub struct HistoryWriter {
@@ -101,61 +112,66 @@ impl HistoryWriter {
             return None;
         }
         let now = Instant::now();
-        while let Some(queued) = self.next(now) {
+        while let Some(mut batch) = self.next(now) {
             let (api, messages) = (api.clone(), messages.clone());
             tokio::spawn(async move {
-                let result = stored::store(&api, queued.stored.clone()).await;
-                _ = messages.send(Message::HistoryStored(Box::new((queued, result)))).await;
+                let entries = Vec::from_iter(batch.entries.iter().map(|queued| &queued.stored));
+                batch.error = stored::store(&api, &batch.namespace, &entries, &mut batch.done).await.err();
+                _ = messages.send(Message::HistoryStored(Box::new(batch))).await;
             });
         }
         if self.queued == 0 { None } else { self.pacer.next_opening(now) }
     }
 
-    fn next(&mut self, now: Instant) -> Option<Queued> {
+    fn next(&mut self, now: Instant) -> Option<Batch> {
         self.queues.retain(|_, queue| !queue.is_empty());
         let later = self.queues.range::<str, _>((Bound::Excluded(self.last_served.as_str()), Bound::Unbounded));
         let mut namespaces = later.chain(&self.queues).map(|(namespace, _)| namespace);
         let namespace = namespaces.find(|it| !self.in_flight.contains(*it) && self.pacer.allows(it, now))?.clone();
-        let queued = self.queues.get_mut(&namespace)?.pop_front()?;
-        self.queued -= 1;
+        let (queue, mut entries) = (self.queues.get_mut(&namespace)?, Vec::<Queued>::new());
+        while entries.len() < MAX_BATCH
+            && let Some(next) = queue.front()
+            && !entries.iter().any(|taken| taken.stored.entry.has_subject_of(&next.stored.entry))
+        {
+            entries.extend(queue.pop_front());
+        }
+        self.queued -= entries.len();
         self.pacer.start(&namespace);
         self.in_flight.insert(namespace.clone());
-        self.last_served = namespace;
-        Some(queued)
+        self.last_served.clone_from(&namespace);
+        Some(Batch { namespace, entries, done: Vec::new(), error: None })
     }
 
-    /// Takes a write's result, and returns its error.
+    /// Takes a batch's result, and returns its error.
     pub(super) fn finish(
         &mut self,
-        queued: Queued,
-        result: Result<Storing, Error>,
+        Batch { namespace, entries, done, error }: Batch,
         engine: &mut Engine,
     ) -> Option<Error> {
-        let namespace = queued.stored.entry.namespace.clone();
-        let is_retried = result.as_ref().is_err_and(|error| error.is_transient() || error.is_conflict());
+        let is_retried = error.as_ref().is_some_and(|error| error.is_transient() || error.is_conflict());
         self.in_flight.remove(&namespace);
-        self.pacer.finish(&namespace, result.as_ref().err().filter(|_| is_retried));
-        let stored = match result {
-            Ok(Storing::Created(stored)) => {
-                self.evictor.on_created(&namespace);
-                Some(stored)
+        self.pacer.finish(&namespace, error.as_ref().filter(|_| is_retried));
+        let mut entries = entries.into_iter();
+        for (storing, queued) in done.into_iter().zip(&mut entries) {
+            let stored = match storing {
+                Storing::Created(stored) => {
+                    self.evictor.on_created(&namespace);
+                    Some(stored)
+                }
+                Storing::Replaced(stored) => Some(stored),
+                Storing::Known(stored) => stored,
+            };
+            queued.key.iter().for_each(|key| engine.release_records(key));
+            if let Some((exporter, stored)) = self.exporter.as_ref().zip(stored) {
+                exporter.send(stored);
             }
-            Ok(Storing::Replaced(stored)) => Some(stored),
-            Ok(Storing::Known(stored)) => stored,
-            Err(error) if is_retried => {
-                self.queues.entry(namespace).or_default().push_front(queued);
-                self.queued += 1;
-                return Some(error).filter(|error| !error.is_conflict());
-            }
-            Err(error) => {
-                self.give_up(queued, engine);
-                return Some(error).filter(|error| !error.is_namespace_terminating());
-            }
-        };
-        queued.key.iter().for_each(|key| engine.release_records(key));
-        if let Some((exporter, stored)) = self.exporter.as_ref().zip(stored) {
-            exporter.send(stored);
         }
-        None
+        if !is_retried && let Some(refused) = entries.next() {
+            self.give_up(refused, engine);
+        }
+        self.queued += entries.len();
+        let queue = self.queues.entry(namespace).or_default();
+        entries.rev().for_each(|queued| queue.push_front(queued));
+        error.filter(|error| !error.is_conflict() && !error.is_namespace_terminating())
     }
 }

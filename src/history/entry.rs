@@ -98,6 +98,10 @@ pub fn subject_label(kind: &str, name: &str) -> String {
 }
 
 impl HistoryEntry {
+    pub fn has_subject_of(&self, other: &Self) -> bool {
+        (&self.kind, &self.namespace, &self.name) == (&other.kind, &other.namespace, &other.name)
+    }
+
     /// Sets what follows from the fields.
     pub(super) fn sum_up(&mut self) {
         self.exposed = self.fields.iter().any(|field| field.exposes);

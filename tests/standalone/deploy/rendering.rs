@@ -48,8 +48,11 @@ fn every_documented_key_can_be_set_or_is_the_charts_own() {
         neither.extend(unknown.map(|key| format!("{section}.{key}")));
         assert!(!settable[section].is_null() || !derived[section].is_null(), "{section}");
     }
-    // The Lease stays in the pod's namespace, where its Role is.
-    assert_eq!(neither, ["leader.namespace"]);
+    // The Lease stays in the pod's namespace, where its Role is. The chart sets the others once their feature is on.
+    assert_eq!(
+        neither,
+        ["history.postgres_url_file", "leader.namespace", "webhook.cert_file", "webhook.key_file", "webhook.listen"]
+    );
 }
 
 #[test]
