@@ -6,7 +6,7 @@ pub mod text;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -94,7 +94,7 @@ fn moment(text: &str) -> Result<Moment, String> {
 }
 
 impl Args {
-    fn filter(&self, default_namespace: Option<&str>, now: Timestamp) -> Filter {
+    fn filter(&self, default_namespace: Option<&str>, now: Timestamp) -> Result<Filter> {
         let resolve = |moment| match moment {
             Moment::Ago(length) => length.before(now),
             Moment::At(time) => time,
@@ -105,17 +105,21 @@ impl Args {
             Some(Target::Object(kind, name)) => (namespace, Some((kind.to_string(), name.clone()))),
             None => (namespace, None),
         };
-        Filter {
+        let (since, until) = (self.since.map(resolve), self.until.map(resolve));
+        if let Some((since, until)) = since.zip(until).filter(|(since, until)| since > until) {
+            bail!("--since {since:.0} lies after --until {until:.0}");
+        }
+        Ok(Filter {
             cluster: self.cluster.clone(),
-            since: self.since.map(resolve),
-            until: self.until.map(resolve),
+            since,
+            until,
             user: self.user.clone(),
             actor: self.actor.clone(),
             field: self.field.as_ref().map(Path::to_string),
             exposed: self.exposed,
             namespace,
             object,
-        }
+        })
     }
 }
 
@@ -123,11 +127,11 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     let config = settings::load(global.config.as_deref())?;
     let url_file = args.postgres_url_file.as_deref().or(config.history.url_file()).filter(|_| !args.from_cluster);
     let found = if let Some(file) = url_file {
-        let filter = args.filter(global.namespace.as_deref(), Timestamp::now());
+        let filter = args.filter(global.namespace.as_deref(), Timestamp::now())?;
         Found::in_database(file, &filter, args.limit).await.context("cannot read the history in PostgreSQL")?
     } else {
         let api = global.connection.open().await?;
-        let filter = args.filter(Some(global.namespace(&api)), api.now());
+        let filter = args.filter(Some(global.namespace(&api)), api.now())?;
         if let Some(name) = &filter.namespace {
             namespace::verify(&api, name, &[]).await?;
         }

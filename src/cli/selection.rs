@@ -107,7 +107,7 @@ impl Selection {
 pub fn not_found(survey: &Survey, key: &Key) -> anyhow::Error {
     match survey.missing_unseen().find(|(missing, ..)| *missing == key) {
         Some((_, _, why)) => anyhow!("{key}: {why}"),
-        None => anyhow!("there is no {key}; is -n right?"),
+        None => anyhow!("there is no {key}; is -n right? `driftwarden history {}` tells of a deletion", key.argument()),
     }
 }
 

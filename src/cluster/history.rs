@@ -6,7 +6,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use kube::core::params::ListParams;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::api::{Api, or_whole_objects};
@@ -39,9 +39,9 @@ struct Object {
 }
 
 #[derive(Deserialize)]
-struct Page<T> {
+struct Page {
     metadata: Metadata,
-    items: Option<Vec<T>>,
+    items: Option<Vec<Object>>,
 }
 
 pub enum Item {
@@ -81,37 +81,38 @@ pub struct Pages<'a> {
 }
 
 impl<'a> Pages<'a> {
-    /// A namespace of `None` is the whole cluster. `subject` keeps to one object's entries and the notes of evictions.
-    pub fn new(api: &'a Api, namespace: Option<&'a str>, subject: Option<(&str, &str)>) -> Self {
-        Self::of_subjects(api, namespace, subject)
+    /// A namespace of `None` is the whole cluster.
+    pub fn new(api: &'a Api, namespace: Option<&'a str>) -> Self {
+        Self { api, namespace, params: Some(ListParams::default().limit(PAGE_SIZE)) }
     }
 
-    fn of_subjects<'s>(
-        api: &'a Api,
-        namespace: Option<&'a str>,
-        subjects: impl IntoIterator<Item = (&'s str, &'s str)>,
-    ) -> Self {
-        let mut params = ListParams::default().limit(PAGE_SIZE);
-        let labels = Vec::from_iter(subjects.into_iter().map(|(kind, name)| history::subject_label(kind, name)));
-        if !labels.is_empty() {
-            params = params.labels(&format!("{SUBJECT_LABEL} in ({},{})", labels.join(","), Evicted::NAME));
-        }
-        Self { api, namespace, params: Some(params) }
+    /// One object's entries in every namespace, and the notes of evictions.
+    ///
+    /// They come from the API server's cache, which may be a moment behind. Otherwise it would read every entry of the
+    /// cluster from etcd to match the label.
+    pub fn everywhere(api: &'a Api, kind: &str, name: &str) -> Self {
+        Self { api, namespace: None, params: Some(selecting([(kind, name)]).match_any()) }
     }
 
     pub async fn next(&mut self) -> Result<Option<Vec<Item>>, Error> {
         Ok(self.fetch(false).await?.map(|objects| objects.into_iter().map(Object::read).collect()))
     }
 
-    async fn fetch<T: DeserializeOwned>(&mut self, is_metadata_only: bool) -> Result<Option<Vec<T>>, Error> {
+    async fn fetch(&mut self, is_metadata_only: bool) -> Result<Option<Vec<Object>>, Error> {
         let Some(params) = self.params.take() else { return Ok(None) };
         let entries = collection::history(self.namespace);
         let request =
             if is_metadata_only { or_whole_objects(entries.list_metadata(&params)?) } else { entries.list(&params)? };
-        let page: Page<T> = self.api.call(request).await?;
+        let page: Page = self.api.call(request).await?;
         self.params = (!page.metadata.next_page.is_empty()).then(|| params.continue_token(&page.metadata.next_page));
         Ok(Some(page.items.unwrap_or_default()))
     }
+}
+
+/// Selects the entries about these objects, each given by its kind and name, and the notes of evictions.
+fn selecting<'s>(subjects: impl IntoIterator<Item = (&'s str, &'s str)>) -> ListParams {
+    let labels = Vec::from_iter(subjects.into_iter().map(|(kind, name)| history::subject_label(kind, name)));
+    ListParams::default().labels(&format!("{SUBJECT_LABEL} in ({},{})", labels.join(","), Evicted::NAME))
 }
 
 /// How an entry was stored.
@@ -126,10 +127,10 @@ pub enum Storing {
 ///
 /// They share one list, because the server may read all of the namespace's entries to answer it.
 pub async fn store(api: &Api, namespace: &str, batch: &[&Stored], done: &mut Vec<Storing>) -> Result<(), Error> {
-    let subjects = Vec::from_iter(batch.iter().map(|new| (&*new.entry.kind, &*new.entry.name)));
-    let mut pages = Pages::of_subjects(api, Some(namespace), subjects);
+    let params = selecting(batch.iter().map(|new| (&*new.entry.kind, &*new.entry.name))).limit(PAGE_SIZE);
+    let mut pages = Pages { api, namespace: Some(namespace), params: Some(params) };
     let (mut readable, mut unreadable) = (Vec::new(), Vec::new());
-    while let Some(objects) = pages.fetch::<Object>(false).await? {
+    while let Some(objects) = pages.fetch(false).await? {
         for object in objects {
             let (name, version) = (object.metadata.name.clone(), object.metadata.resource_version.clone());
             match object.read() {
@@ -179,8 +180,8 @@ pub async fn evict(
 ) -> Result<BTreeMap<String, usize>, Error> {
     let mut kept = BTreeMap::<String, Vec<Kept>>::new();
     for place in places {
-        let mut pages = Pages::new(api, place.as_deref(), None);
-        while let Some(objects) = pages.fetch::<Object>(true).await? {
+        let mut pages = Pages::new(api, place.as_deref());
+        while let Some(objects) = pages.fetch(true).await? {
             for Object { metadata, .. } in objects.into_iter().filter(|it| it.metadata.name != Evicted::NAME) {
                 let time = metadata.annotations.get(TIME_ANNOTATION).and_then(|text| text.parse().ok());
                 kept.entry(metadata.namespace)

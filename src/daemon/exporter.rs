@@ -123,7 +123,7 @@ impl Task {
             database.delete_before(&self.cluster, oldest).await?;
         }
         for place in &self.places {
-            let mut pages = Pages::new(&self.api, place.as_deref(), None);
+            let mut pages = Pages::new(&self.api, place.as_deref());
             loop {
                 let items = match pages.next().await {
                     // Without the CRD or the right, entries come only through the queue.

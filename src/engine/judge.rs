@@ -59,7 +59,7 @@ pub fn judge(
     let previous = state.versions.previous().map(|(object, continuity)| (Snapshot::new(key.kind, object), continuity));
     let change = previous.as_ref().map(|(before, continuity)| {
         let change = Change::new(before, &live, *continuity == Continuity::Consecutive);
-        (change.sent_by(requests::deployers_entry(context, state, &live)), *continuity)
+        (change.sent_by(|| requests::deployers_entry(context, state, &live)), *continuity)
     });
     let case = Case {
         context,

@@ -60,9 +60,9 @@ impl<'a> Change<'a> {
     }
 
     /// Takes a write that has left no trace for that of `entry`, whose manager is known to have sent it.
-    pub fn sent_by(mut self, entry: Option<&'a ManagedFieldsEntry>) -> Self {
+    pub fn sent_by(mut self, entry: impl FnOnce() -> Option<&'a ManagedFieldsEntry>) -> Self {
         if self.is_single_write && self.writers.is_empty() && !self.differences.is_empty() {
-            self.writers.extend(entry);
+            self.writers.extend(entry());
         }
         self
     }

@@ -75,11 +75,14 @@ impl Admission {
 
     /// `None` unless it changes or deletes an audited object.
     pub fn proposal(&self) -> Option<Proposal> {
+        if self.0["operation"] == "CREATE" {
+            return None;
+        }
         let subject = self.subject();
         let kind = Kind::of(subject["apiVersion"].as_str()?, subject["kind"].as_str()?)?;
         // The entries of managedFields are kept as text, so they have to be read from text.
         let text = subject.to_string();
-        if self.0["operation"] == "CREATE" || parsed_size(text.as_bytes()) > MAX_PROPOSAL_BYTES {
+        if parsed_size(text.as_bytes()) > MAX_PROPOSAL_BYTES {
             return None;
         }
         let object: Object = serde_json::from_str(&text).ok()?;

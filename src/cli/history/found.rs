@@ -26,9 +26,11 @@ pub struct Found {
 
 impl Found {
     pub async fn in_cluster(api: &Api, filter: &Filter, limit: usize) -> Result<Self> {
-        // One namespace is one page, and all of it tells where its history starts.
-        let subject = filter.object.as_ref().filter(|_| filter.namespace.is_none());
-        let mut pages = Pages::new(api, filter.namespace.as_deref(), subject.map(|(kind, name)| (&**kind, &**name)));
+        let mut pages = match (&filter.object, filter.namespace.as_deref()) {
+            (Some((kind, name)), None) => Pages::everywhere(api, kind, name),
+            // One namespace is one page, and all of it tells where its history starts.
+            (_, namespace) => Pages::new(api, namespace),
+        };
         let explain = |error: crate::cluster::Error| match error.is_not_found() {
             true => anyhow!("no history is kept without its CRD: run `driftwarden crds | kubectl apply -f -`"),
             false => anyhow!("cannot list the history: {error}"),

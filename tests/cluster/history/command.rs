@@ -59,6 +59,7 @@ fn everything_that_happened_outlives_the_object_and_the_daemon() {
     ] {
         assert_eq!(outline(&entries(ns.driftwarden(&["history"]).args(args))), expected, "{args:?}");
     }
+    ns.driftwarden(&["history", "--since", "1h", "--until", "2h"]).exits(2).says(&["lies after --until"]);
     let everywhere = entries(ns.cluster.admin().driftwarden(&["history", "-A", "svc/by-hand", "--cluster", "prod"]));
     assert_eq!(everywhere.iter().filter(|entry| entry["namespace"] == ns.name).count(), 3);
     ns.driftwarden(&["history"]).succeeds().says(&["the sale", "the mode is revert", "The history starts at"]);
