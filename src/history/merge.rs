@@ -43,11 +43,16 @@ pub fn place(stored: &[&Stored], new: Stored) -> Placement {
             Placement::Replaces(index, merged)
         };
     }
-    if let Some(events) = restated_state(&new.entry)
-        && let Some((index, last)) = latest(&|it| events.contains(&it.entry.event.as_str()))
-        && last.entry.fields.first().map(|field| &field.actual) == new.entry.fields.first().map(|field| &field.actual)
-    {
-        return Placement::Known(index);
+    if let Some(events) = restated_state(&new.entry) {
+        let is_of_state = |it: &Stored| events.contains(&it.entry.event.as_str());
+        // A former leader may store its entry late, after the next one has said the same and then more.
+        let later =
+            stored.iter().copied().enumerate().filter(|(_, it)| is_of_state(it) && it.entry.time > new.entry.time);
+        let state = |it: &Stored| it.entry.fields.first().map(|field| field.actual.clone());
+        let mut neighbours = later.min_by_key(|(_, it)| it.entry.time).into_iter().chain(latest(&is_of_state));
+        if let Some((index, _)) = neighbours.find(|(_, it)| state(it) == state(&new)) {
+            return Placement::Known(index);
+        }
     }
     match latest(&|it| is_next_round(&it.entry, &new.entry)) {
         Some((index, earlier)) => {
