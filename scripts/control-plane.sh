@@ -14,6 +14,7 @@
 #   snapshot-etcd       keep a copy of etcd's data
 #   restore-etcd        kill both servers and start them on that copy, so that resource versions go back
 #   start-controllers   kube-controller-manager, with the garbage collector and the namespace controller alone
+#   start-workloads     the same with the controllers of workloads, accounts and roles too
 #   stop-controllers    end that again
 #
 # When stdin closes or a signal arrives, it kills what it started and removes the folder. Give it a pipe that only
@@ -139,11 +140,12 @@ restore_etcd() {
   start_apiserver
 }
 
+# start_controllers [,FURTHER...]
 start_controllers() {
   [ -z "$controllers_pid" ] || return 0
   local manager
   manager=$("$tools" kube-controller-manager)
-  "$manager" --kubeconfig="$dir/kubeconfig" --controllers=garbagecollector,namespace \
+  "$manager" --kubeconfig="$dir/kubeconfig" --controllers="garbagecollector,namespace${1:-}" \
     --secure-port=0 --leader-elect=false </dev/null >>"$dir/controllers.log" 2>&1 &
   controllers_pid=$!
 }
@@ -169,6 +171,7 @@ while read -r command; do
     snapshot-etcd) snapshot_etcd ;;
     restore-etcd) restore_etcd ;;
     start-controllers) start_controllers ;;
+    start-workloads) start_controllers ,deployment,replicaset,statefulset,daemonset,cronjob,job,serviceaccount,clusterrole-aggregation,root-ca-cert-publisher,pvc-protection ;;
     stop-controllers) stop "$controllers_pid" && controllers_pid='' ;;
     *) echo "unknown command: $command" && continue ;;
   esac

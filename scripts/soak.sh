@@ -14,7 +14,7 @@ fi
 seconds=$((10#$1 * 60))
 logs=${CARGO_TARGET_DIR:-target}/soak
 # The library's properties are spread over its modules, so all of its tests run.
-suites=('--lib' '--test cluster property::' '--test cluster intent::interleaving::' '--test cluster soak::')
+suites=('--lib' '--test cluster property::' '--test cluster kinds::generated::' '--test cluster intent::interleaving::' '--test cluster soak::')
 failures=()
 seeds=0
 

@@ -7,6 +7,7 @@ mod connection;
 mod daemons;
 mod explain;
 mod history;
+mod kinds;
 mod lists;
 mod manifests;
 mod mode;
@@ -42,7 +43,7 @@ Examples:
   driftwarden status                      Is the daemon alive, and what does it do where?
   driftwarden mode db revert              Ask for reverts in one namespace";
 
-/// Detects, records and reverts drift of Kubernetes Services and HorizontalPodAutoscalers
+/// Detects, records and reverts drift of Kubernetes Services, HorizontalPodAutoscalers and any other kind
 #[derive(Parser)]
 #[command(name = "driftwarden", version, after_help = EXAMPLES)]
 struct Cli {

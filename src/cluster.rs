@@ -14,6 +14,7 @@ pub mod events;
 pub mod fake;
 mod headers;
 pub mod history;
+pub mod kinds;
 pub mod lease;
 mod list;
 pub mod namespaces;

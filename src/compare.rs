@@ -4,7 +4,7 @@ mod snapshot;
 mod watched;
 
 use std::borrow::Borrow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -17,10 +17,16 @@ use crate::model::{Difference, Path, Step};
 /// Every place where two normalized documents disagree, whether or not that is drift.
 pub fn differences(kind: Kind, expected: &Value, actual: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
-    for name in ["metadata", "spec"] {
-        walk(kind.section(name), expected.get(name), actual.get(name), &mut Path::of(&[name]), &mut found);
+    for mut path in members(&[expected, actual]) {
+        let name = path.text(0);
+        walk(kind.schema().member(name), expected.get(name), actual.get(name), &mut path, &mut found);
     }
     found
+}
+
+/// The paths of the top-level members that any of the documents has.
+pub fn members(documents: &[&Value]) -> BTreeSet<Path> {
+    documents.iter().filter_map(|document| document.as_object()).flatten().map(|(name, _)| Path::member(name)).collect()
 }
 
 fn walk(node: &Node, expected: Option<&Value>, actual: Option<&Value>, at: &mut Path, found: &mut Vec<Difference>) {
@@ -28,9 +34,13 @@ fn walk(node: &Node, expected: Option<&Value>, actual: Option<&Value>, at: &mut 
         return;
     }
     let has_parts = match node {
-        Node::Map => true,
-        Node::Keyed(..) => !expected.into_iter().chain(actual).any(|list| node.has_duplicate_keys(list)),
+        Node::Map(_) => true,
+        Node::Keyed(..) => {
+            !expected.into_iter().chain(actual).any(|list| node.has_duplicate_keys(list))
+                && !expected.zip(actual).is_some_and(|(a, b)| node.is_reordered(a, b))
+        }
         Node::Struct(_) => expected.is_some() && actual.is_some(),
+        Node::Open(_) => expected.is_some_and(Value::is_object) && actual.is_some_and(Value::is_object),
         _ => false,
     };
     if !has_parts {
@@ -55,14 +65,18 @@ fn walk(node: &Node, expected: Option<&Value>, actual: Option<&Value>, at: &mut 
 
 /// The paths of the values in a normalized document that are compared as a whole.
 pub fn leaves(kind: Kind, normalized: &Value) -> Vec<Path> {
-    leaves_under(kind, &Indexed::new(kind, normalized), vec![Path::of(&["metadata"]), Path::of(&["spec"])])
+    leaves_under(kind, &Indexed::new(kind, normalized), Vec::from_iter(members(&[normalized])))
 }
 
 fn leaves_under(kind: Kind, normalized: &Indexed<impl Borrow<Value>>, mut pending: Vec<Path>) -> Vec<Path> {
     let mut leaves = Vec::new();
     while let Some(path) = pending.pop() {
         match (kind.node(&path), normalized.at(&path)) {
-            (node @ (Node::Struct(_) | Node::Map | Node::Keyed(..)), Some(value))
+            // An empty struct is a value, as in `emptyDir: {}`.
+            (Node::Struct(_) | Node::Open(_), Some(value)) if value.as_object().is_none_or(|it| it.is_empty()) => {
+                leaves.push(path)
+            }
+            (node @ (Node::Struct(_) | Node::Open(_) | Node::Map(_) | Node::Keyed(..)), Some(value))
                 if !node.has_duplicate_keys(value) =>
             {
                 pending.extend(node.parts(value).into_iter().map(|(step, _)| path.child(step)));
@@ -89,17 +103,17 @@ pub fn drift(declared: &Declared<'_>, live: &Snapshot, watched: &Watched) -> Vec
         let Difference { path, expected, actual } = difference;
         // The server chooses such a value once, so one that somebody asked for is not explained by another field.
         let is_asked_for = || as_written.at(path).is_some() || !live.owners(path).is_empty();
-        let counts = match path.spec_field() {
-            Some(_) if kind.is_kept_when_omitted(path) && expected.is_some() && actual.is_some() && is_asked_for() => {
-                true
-            }
-            Some(_) => !kind.is_side_effect(difference, &declared.normalized["spec"], &live.normalized["spec"]),
-            None => expected.is_some() || watched.contains(path),
+        let counts = if path.is_in_body() {
+            (kind.is_kept_when_omitted(path) && expected.is_some() && actual.is_some() && is_asked_for())
+                || !kind.is_side_effect(difference, declared.normalized, &live.normalized)
+        } else {
+            expected.is_some() || watched.contains(path)
         };
         if !counts {
             return false;
         }
-        if actual.is_none() {
+        // The intent of a discovered kind has taken in what the server put into its body.
+        if actual.is_none() || (kind.is_discovered() && path.is_in_body()) {
             return true;
         }
         // Where a name has gone to another item, the default under it is that item's. Nor did admission add an item

@@ -24,7 +24,7 @@ pub use window::{Opening, Window};
 use crate::compare::{DEFAULT_ANNOTATION_PREFIXES, DEFAULT_LABEL_PREFIXES, Watched};
 use crate::decode::SyntaxError;
 use crate::exposure;
-use crate::kinds::Kind;
+use crate::kinds::{Kind, KindName};
 use crate::managers::{self, Roles};
 use crate::model::Mode;
 use crate::model::duration::Duration;
@@ -37,6 +37,7 @@ pub struct Config {
     pub publish_status: bool,
     pub listen: SocketAddr,
     pub mode: Mode,
+    pub cluster_mode: Mode,
     pub max_mode: Mode,
     pub namespaces: BTreeMap<String, Mode>,
     pub watch: Watch,
@@ -57,7 +58,7 @@ pub struct Config {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Watch {
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<KindName>,
     pub namespaces: Vec<String>,
     pub selector: Selector,
     pub stale_after: Duration,
@@ -82,11 +83,13 @@ pub struct Audit {
     pub label_prefixes: Vec<String>,
     pub extra_label_prefixes: Vec<String>,
     pub default_ignores: bool,
+    pub show_free_text: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Revert {
+    pub kinds: Vec<KindName>,
     pub delay: Duration,
     pub max_age: Duration,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -116,6 +119,7 @@ impl Default for Config {
             publish_status: true,
             listen: (Ipv4Addr::LOCALHOST, 9464).into(),
             mode: Mode::Audit,
+            cluster_mode: Mode::Audit,
             max_mode: Mode::Revert,
             namespaces: BTreeMap::new(),
             watch: Watch::default(),
@@ -135,7 +139,7 @@ impl Default for Config {
 impl Default for Watch {
     fn default() -> Self {
         let stale_after = Duration::seconds(60);
-        Self { kinds: Kind::ALL.to_vec(), namespaces: Vec::new(), selector: Selector::default(), stale_after }
+        Self { kinds: KindName::defaults(), namespaces: Vec::new(), selector: Selector::default(), stale_after }
     }
 }
 
@@ -164,6 +168,7 @@ impl Default for Audit {
             label_prefixes: owned(DEFAULT_LABEL_PREFIXES),
             extra_label_prefixes: Vec::new(),
             default_ignores: true,
+            show_free_text: false,
         }
     }
 }
@@ -171,6 +176,7 @@ impl Default for Audit {
 impl Default for Revert {
     fn default() -> Self {
         Self {
+            kinds: KindName::defaults(),
             delay: Duration::seconds(10),
             max_age: Duration::seconds(24 * 3600),
             max_pause: None,
@@ -182,6 +188,13 @@ impl Default for Revert {
             editors: managers::default_editors(),
             extra_editors: Vec::new(),
         }
+    }
+}
+
+impl Leader {
+    /// The daemon's namespace, given that of its pod or its kubeconfig.
+    pub fn namespace_or<'a>(&'a self, default: &'a str) -> &'a str {
+        if self.namespace.is_empty() { default } else { &self.namespace }
     }
 }
 
@@ -204,6 +217,10 @@ impl Config {
             message: with_suggestion(error.message()),
         })?;
         let line_of = |key| crate::decode::Document { text, line: 1 }.line_of(key);
+        let audits_other_kinds = config.watch.kinds.iter().any(KindName::needs_discovery);
+        if let Some((field, message)) = config.ignore.iter().find_map(|rule| rule.fault(audits_other_kinds)) {
+            return Err(SyntaxError { line: crate::decode::Document { text, line: 1 }.line_of(&field), message });
+        }
         config.fault().map_or(Ok(config), |(key, message)| Err(SyntaxError { line: line_of(key), message }))
     }
 
@@ -261,13 +278,28 @@ impl Config {
         Watched { annotation_prefixes, label_prefixes: joined(label_prefixes, extra_label_prefixes) }
     }
 
-    /// The mode in force in a namespace, given its label, and what decided it.
+    /// The settings that can have no effect on these kinds, which are all that are audited.
+    pub fn doubts(&self, audited: &[Kind]) -> Vec<String> {
+        let is_idle =
+            |name: &&KindName| matches!(name, KindName::Other(_)) && !audited.iter().any(|kind| name.includes(*kind));
+        let idle = self.revert.kinds.iter().filter(is_idle);
+        let idle = idle.map(|name| format!("revert.kinds names {name}, which is no audited kind"));
+        idle.chain(self.ignore.iter().filter_map(|rule| rule.doubt(audited))).collect()
+    }
+
+    /// Whether the daemon may revert objects of this kind, where the mode says so.
+    pub fn reverts(&self, kind: Kind) -> bool {
+        !kind.is_secret() && self.revert.kinds.iter().any(|name| name.includes(kind))
+    }
+
+    /// The mode in force in a namespace, given its label, and what decided it. That of cluster-scoped objects is `""`.
     pub fn mode_of(&self, namespace: &str, label: Option<&str>) -> (Mode, &'static str) {
         let globs = self.namespaces.iter().filter(|(glob, _)| WildMatch::new(glob).matches(namespace));
         // The longest pattern is the most specific; between equals, the mode that does less.
         let by_glob =
             || globs.max_by_key(|(glob, mode)| (glob.len(), std::cmp::Reverse(**mode))).map(|(_, mode)| *mode);
         let chosen = match (label, self.namespaces.get(namespace)) {
+            _ if namespace.is_empty() => (self.cluster_mode, "cluster_mode"),
             (Some(label), _) => {
                 Mode::named(label).map_or((Mode::Audit, "a misspelt label"), |mode| (mode, "the label"))
             }
@@ -297,6 +329,7 @@ impl Config {
     pub fn differences(&self, other: &Self) -> Vec<&'static str> {
         let keys = [
             ("mode", self.mode != other.mode),
+            ("cluster_mode", self.cluster_mode != other.cluster_mode),
             ("max_mode", self.max_mode != other.max_mode),
             ("[namespaces]", self.namespaces != other.namespaces),
             ("[audit]", self.audit != other.audit),
@@ -313,6 +346,7 @@ impl Config {
         let lower = |own: Mode, other: Mode| own.min(other.max(Mode::Audit));
         let mut config = self.clone();
         (config.mode, config.max_mode) = (lower(self.mode, other.mode), lower(self.max_mode, other.max_mode));
+        config.cluster_mode = lower(self.cluster_mode, other.cluster_mode);
         for (pattern, mode) in &mut config.namespaces {
             *mode = lower(*mode, other.namespaces.get(pattern).copied().unwrap_or(*mode));
         }

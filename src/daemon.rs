@@ -2,6 +2,7 @@
 
 mod clock;
 mod config_file;
+mod discovery;
 mod election;
 mod event_publisher;
 mod evictor;
@@ -15,6 +16,7 @@ mod reload;
 mod reverter;
 mod status_publisher;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,10 +38,11 @@ use self::history_writer::HistoryWriter;
 use self::record_writer::RecordWriter;
 use self::reverter::Reverter;
 use self::status_publisher::StatusPublisher;
+use crate::cluster::kinds::Resolver;
 use crate::cluster::{self, Api};
 use crate::engine::{Engine, Input};
 use crate::journal::Numbered;
-use crate::kinds::Key;
+use crate::kinds::{Key, Kinds};
 use crate::records::{RecordKind, WriteResult};
 use crate::revert::{Outcome, RevertRequest};
 use crate::serve::{self, Component, Metrics, RelayedReviews, Route, StateRequest};
@@ -62,6 +65,7 @@ const LAST_STEP_DEADLINE: Duration = Duration::from_secs(1);
 enum Message {
     Input(Input),
     Reloaded(reload::Update),
+    Discovered(Kinds),
     Reverted(Box<RevertRequest>, Outcome),
     Stored(RecordKind, Key, Result<WriteResult, cluster::Error>),
     Published(Box<Queued>, Result<(), cluster::Error>),
@@ -82,6 +86,7 @@ pub struct Setup {
     pub log: Log,
     pub listener: TcpListener,
     pub files: PolledFiles,
+    pub resolver: Resolver,
 }
 
 struct Daemon {
@@ -109,7 +114,7 @@ struct Daemon {
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(setup: Setup) -> anyhow::Result<()> {
-    let Setup { api, clock, engine, intake, metrics, log, listener, files } = setup;
+    let Setup { api, clock, engine, intake, metrics, log, listener, files, resolver } = setup;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (messages, mut message_queue) = mpsc::channel(MESSAGE_QUEUE);
     let (requests, mut request_queue) = mpsc::channel(serve::MAX_CONNECTIONS);
@@ -125,7 +130,8 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
         requests,
         relay.as_ref().map(|it| RelayedReviews { path: it.own_path(), take }),
     ));
-    let at_start = files.poll(messages.clone())?;
+    let kinds = discovery::follow(resolver, engine.query().kinds().clone(), messages.clone());
+    let at_start = files.poll(kinds, messages.clone())?;
 
     let leadership = Leadership::start(&api, &engine.config().leader, relay.as_ref(), messages.clone());
     let mut daemon = Daemon {
@@ -148,6 +154,7 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
         reviews,
         messages,
     };
+    daemon.log_doubts();
     at_start.into_iter().for_each(|update| daemon.on_message(Message::Reloaded(update)));
 
     loop {
@@ -276,12 +283,20 @@ impl Daemon {
         }
     }
 
+    fn log_doubts(&self) {
+        for doubt in self.engine.config().doubts(&self.engine.query().audited_kinds()) {
+            tracing::warn!("{doubt}");
+        }
+    }
+
     fn publish_journal(&mut self) {
         for Numbered { entry, .. } in self.engine.take_journal() {
-            sinks::log::write(&entry, &self.engine.config().cluster);
-            self.metrics.count(&entry);
-            self.history.push(&entry, &mut self.engine);
-            if let Some(event) = sinks::events::event(&entry) {
+            let config = self.engine.config();
+            let public = if config.audit.show_free_text { Cow::Borrowed(&entry) } else { entry.without_free_text() };
+            sinks::log::write(&public, &config.cluster);
+            self.metrics.count(&public);
+            self.history.push(&entry, &public, &mut self.engine);
+            if let Some(event) = sinks::events::event(&public) {
                 self.events.push(event);
             }
         }
@@ -320,7 +335,13 @@ impl Daemon {
                 update.into_inputs(&mut self.metrics, now).into_iter().for_each(|input| self.engine.apply(input, now));
                 if is_config {
                     self.status.on_config(self.engine.config());
+                    self.log_doubts();
                 }
+            }
+            Message::Discovered(kinds) => {
+                self.engine.apply(Input::Kinds(kinds), now);
+                self.intake.stop_ended(&self.engine);
+                self.status.on_change();
             }
             Message::Reverted(request, outcome) => {
                 self.reverter.finish();

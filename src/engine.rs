@@ -63,7 +63,7 @@ use crate::drift::Replica;
 use crate::intent::manifest::Manifest;
 use crate::intent::profile::Profile;
 use crate::journal::{Numbered, Outbox};
-use crate::kinds::Key;
+use crate::kinds::{Key, Kind, Kinds};
 use crate::model::Object;
 use crate::records::{RecordKind, RecordWrite, WriteResult};
 use crate::revert::{Outcome, RevertRequest};
@@ -79,6 +79,8 @@ pub enum Input {
     Manifests(Vec<(Key, Option<Manifest>)>),
     /// Whether some manifest has been broken from the start.
     ManifestsUnread(bool),
+    /// What discovery has found, after a CRD has been installed, changed or removed.
+    Kinds(Kinds),
     Config(Box<Config>),
     /// Whether the configuration file may be half written.
     ConfigSettling(bool),
@@ -121,6 +123,7 @@ impl Engine {
 
     fn with_view(view: ClusterView) -> Self {
         Self {
+            records: RecordSync::new(view.own_namespace()),
             view,
             objects: ObjectTable::default(),
             dependents: Dependents::default(),
@@ -128,7 +131,6 @@ impl Engine {
             timers: Timers::default(),
             reverts: RevertQueue::default(),
             unanswered: Unanswered::default(),
-            records: RecordSync::default(),
             reviews: Reviews::default(),
             journal: Outbox::default(),
             replica: Replica::Standby,
@@ -174,6 +176,8 @@ impl Engine {
     /// would be missed. Other objects that it affects are left to [`step`](Self::step), but for a few.
     pub fn apply(&mut self, input: Input, now: Timestamp) {
         match input {
+            // It was on its way when its watch was replaced or ended.
+            Input::Watch(WatchId { topic: Topic::Objects(kind), .. }, _) if !self.is_current(kind) => {}
             Input::Watch(id, event) => match self.view.watches_mut().receive(&id, event, now) {
                 Received::Item(json, arrival) => self.on_item(&id, &json, arrival, now),
                 Received::HealthChange(change) => {
@@ -191,6 +195,7 @@ impl Engine {
                 let changes = Changes { affected: affected.collect(), entries: Vec::new() };
                 self.spread(changes, now);
             }
+            Input::Kinds(kinds) => self.on_kinds(kinds, now),
             Input::Config(config) => {
                 self.view.configure(*config);
                 self.review_namespaces(now);
@@ -268,6 +273,11 @@ impl Engine {
         self.view.watches_mut().take_requests()
     }
 
+    /// Whether the driver should end this watch.
+    pub fn has_ended(&self, id: &WatchId) -> bool {
+        self.view.watches().has_ended(id)
+    }
+
     pub fn take_journal(&mut self) -> Vec<Numbered> {
         self.journal.take()
     }
@@ -340,6 +350,26 @@ impl Engine {
         }
         self.judge(&request.key, None, now);
         self.journal.publish(entries, self.replica);
+    }
+
+    fn is_current(&self, kind: Kind) -> bool {
+        self.view.kinds().current(kind).is_some_and(|current| current.has_definition_of(kind))
+    }
+
+    fn on_kinds(&mut self, kinds: Kinds, now: Timestamp) {
+        for (id, change) in self.view.set_kinds(kinds) {
+            self.fan_out().on_health_change(&id, change);
+        }
+        let keys = self.objects.iter().map(|(key, _)| key.clone());
+        for key in Vec::from_iter(keys.filter(|key| !self.is_current(key.kind))) {
+            match self.view.kinds().current(key.kind) {
+                // Versions of an object in two API versions cannot be compared.
+                Some(kind) if kind.names().api_version != key.kind.names().api_version => self.forget(&key),
+                Some(kind) => self.dirty.mark(&self.objects.redefine(&key, kind)),
+                None => self.dirty.mark(&key),
+            }
+        }
+        self.review_namespaces(now);
     }
 
     fn review_namespaces(&mut self, now: Timestamp) {
@@ -430,13 +460,17 @@ impl Engine {
             self.records.review(kind, &key, state, is_writable);
         }
         if retention == Retention::Expired && !self.records.has_any(&key) {
-            self.objects.remove(&key);
-            self.dependents.set(&key, &[]);
-            self.timers.set(&key, None);
-            self.reverts.forget(&key);
-            self.unanswered.forget(&key);
-            self.records.forget(&key);
+            self.forget(&key);
         }
+    }
+
+    fn forget(&mut self, key: &Key) {
+        self.objects.remove(key);
+        self.dependents.set(key, &[]);
+        self.timers.set(key, None);
+        self.reverts.forget(key);
+        self.unanswered.forget(key);
+        self.records.forget(key);
     }
 }
 

@@ -25,7 +25,7 @@ enum TypeReach {
 
 /// The fields through which `to` is reached from further away than `from`. Both are normalized documents.
 pub fn opened(kind: Kind, from: &Value, to: &Value, extra: &[Rule]) -> Vec<Path> {
-    if kind.names().kind != "Service" {
+    if kind != Kind::Service {
         return Vec::new();
     }
     let (earlier, later) = (type_reach(from), type_reach(to));

@@ -7,11 +7,12 @@ use serde_json::Value;
 use crate::compare::Snapshot;
 use crate::drift::{Cause, Evidence, Expected, Field, Finding, OwnerState, Write};
 use crate::kinds::Kind;
+use crate::kinds::{OpenApi, Resource};
 use crate::managers::{Operation, Writer};
 use crate::model::{Path, Source};
 
-pub const SERVICE: Kind = Kind::ALL[0];
-pub const HPA: Kind = Kind::ALL[1];
+pub const SERVICE: Kind = Kind::Service;
+pub const HPA: Kind = Kind::Hpa;
 
 /// The same cases on every run, unless `PROPERTY_SEED` picks others.
 pub fn seeded() -> Config {
@@ -73,4 +74,13 @@ pub fn announced(finding: Finding) -> Field {
 pub fn documented(page: &str) -> Vec<Vec<Vec<&str>>> {
     let rows = page.lines().filter(|line| line.starts_with("| `"));
     rows.map(|row| row.split('|').skip(1).map(|cell| cell.split('`').skip(1).step_by(2).collect()).collect()).collect()
+}
+
+/// A kind whose schema leaves its spec open, and that can be scaled.
+pub fn discovered(group: &str, kind: &str) -> Kind {
+    let schema = serde_json::json!({"x-kubernetes-group-version-kind": [{"group": group, "kind": kind}], "properties": {"spec": {}}});
+    let document = serde_json::json!({"components": {"schemas": {"a": schema}}}).to_string();
+    let (group, kind) = (group.to_owned(), kind.to_owned());
+    let resource = Resource { group, kind, is_namespaced: true, is_scalable: true, ..Resource::default() };
+    OpenApi::parse(document.as_bytes()).unwrap().kind(&resource).unwrap().unwrap()
 }

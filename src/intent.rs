@@ -1,5 +1,6 @@
 //! What was declared for an object: one file per source, and here their precedence. No I/O.
 
+mod admission;
 mod annotation;
 mod baseline;
 mod declaration;
@@ -11,8 +12,9 @@ mod variables;
 
 use serde_json::Value;
 
+pub use admission::Admission;
 pub use baseline::{Baseline, BaselineValues, OwnerChange};
-pub use declaration::{Declaration, Strictness, is_bookkeeping};
+pub use declaration::{Declaration, is_bookkeeping};
 pub use stored::Deployment;
 
 use crate::compare::Snapshot;
@@ -125,6 +127,7 @@ impl Resolved {
     /// Whether the intent for `key` may come from a release in another namespace, whose tenants could forge it.
     pub fn rests_on_foreign_release(&self, key: &Key) -> bool {
         self.source() != Some(Source::Manifest)
+            && !key.is_cluster_scoped()
             && self.release.as_ref().is_some_and(|release| release.id.namespace != key.namespace)
     }
 

@@ -21,7 +21,7 @@ use self::file::{Content, in_parallel};
 use self::loaded::{LoadedFile, Occasion};
 use self::walk::FoundFile;
 use crate::intent::manifest::Manifest;
-use crate::kinds::Key;
+use crate::kinds::{Key, Kinds};
 
 struct Root {
     path: PathBuf,
@@ -56,15 +56,27 @@ pub struct Scan {
 pub struct Library {
     roots: Vec<Root>,
     namespace: String,
+    kinds: Kinds,
     conflicts: BTreeMap<Key, Arc<str>>,
 }
 
 impl Library {
     /// `namespace` is the default for manifests that have none.
-    pub fn new(paths: Vec<PathBuf>, depth: Depth, namespace: String) -> Self {
+    pub fn new(paths: Vec<PathBuf>, depth: Depth, namespace: String, kinds: Kinds) -> Self {
         let root = |path| Root { path, depth, files: BTreeMap::new(), digest: None, layout: None, error: None };
         let roots = paths.into_iter().map(root).collect();
-        Self { roots, namespace, conflicts: BTreeMap::new() }
+        Self { roots, namespace, kinds, conflicts: BTreeMap::new() }
+    }
+
+    /// If the kinds have changed, the next scan reads every file again.
+    pub fn set_kinds(&mut self, kinds: &Kinds) {
+        if !self.kinds.has_definitions_of(kinds) {
+            self.kinds = kinds.clone();
+            for root in &mut self.roots {
+                root.digest = None;
+                root.files.values_mut().for_each(LoadedFile::forget_version);
+            }
+        }
     }
 
     pub fn scan(&mut self) -> Scan {
@@ -77,7 +89,7 @@ impl Library {
         let mut scan = Scan::default();
         let mut touched = BTreeSet::new();
         for root in &mut self.roots {
-            root.scan(&self.namespace, &mut touched, &mut scan, now);
+            root.scan(&self.namespace, &self.kinds, &mut touched, &mut scan, now);
             root.settle(&mut touched, now);
             scan.has_unread_files |= root.layout.is_none() || root.files.values().any(|file| file.is_unread);
         }
@@ -126,12 +138,12 @@ fn is_equivalent(key: &Key, a: &Manifest, b: &Manifest) -> bool {
 }
 
 impl Root {
-    fn scan(&mut self, namespace: &str, touched: &mut BTreeSet<Key>, scan: &mut Scan, now: Instant) {
+    fn scan(&mut self, namespace: &str, kinds: &Kinds, touched: &mut BTreeSet<Key>, scan: &mut Scan, now: Instant) {
         if self.digest.is_some() && self.digest == walk::listing_digest(&self.path, self.depth) {
             return;
         }
         self.digest = None;
-        let error = self.refresh(namespace, touched, scan, now).err().map(|reason| self.error_for(&reason));
+        let error = self.refresh(namespace, kinds, touched, scan, now).err().map(|reason| self.error_for(&reason));
         if error != self.error {
             self.error = error;
             touched.extend(self.files.values().flat_map(LoadedFile::keys));
@@ -152,6 +164,7 @@ impl Root {
     fn refresh(
         &mut self,
         namespace: &str,
+        kinds: &Kinds,
         touched: &mut BTreeSet<Key>,
         scan: &mut Scan,
         now: Instant,
@@ -159,7 +172,7 @@ impl Root {
         let listing = walk::list(&self.path, self.depth)?;
         let is_known = |found: &FoundFile| self.files.get(&found.name).is_some_and(|file| file.is_as(found));
         let (same, changed): (Vec<_>, Vec<_>) = listing.files.iter().partition(|found| is_known(found));
-        let contents = in_parallel(&changed, |found| file::read(found, namespace));
+        let contents = in_parallel(&changed, |found| file::read(found, namespace, kinds));
         if listing.was_relinked() {
             // The old tree may have been deleted while it was being read. The next scan reads the new one.
             return if self.files.is_empty() { Err("it was replaced while being read".to_owned()) } else { Ok(()) };
@@ -175,7 +188,7 @@ impl Root {
         let was_empty = |found: &&FoundFile| self.files.get(&found.name).is_some_and(LoadedFile::is_empty);
         contents.iter().flatten().for_each(|content| scan.left_out.add(&content.left_out));
         if contents.iter().all(is_empty) && same.iter().all(was_empty) {
-            let reason = self.holds_nothing(hints.first());
+            let reason = self.holds_nothing(kinds, hints.first());
             scan.empty_paths.push(self.error_for(&reason));
             return Err(reason);
         }
@@ -211,8 +224,11 @@ impl Root {
         format!("{}: {reason}", walk::display_name(&self.path)).into()
     }
 
-    fn holds_nothing(&self, hint: Option<&String>) -> String {
-        let reason = "it holds no Service or HorizontalPodAutoscaler";
+    fn holds_nothing(&self, kinds: &Kinds, hint: Option<&String>) -> String {
+        let reason = match kinds.discovered() {
+            [] => "it holds no Service or HorizontalPodAutoscaler",
+            _ => "it holds no object of an audited kind",
+        };
         match hint {
             Some(hint) => format!("{reason}; {hint}"),
             None if self.depth == Depth::TopLevel && self.path.is_dir() => {

@@ -53,3 +53,15 @@ pub fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
 }
+
+/// What is left of `text` as part of the name of one of our own objects. RBAC allows names such as `system:Auditor`.
+pub fn name_part(text: &str, limit: usize) -> String {
+    let allowed = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let name: String = text.chars().map(allowed).skip_while(|c| *c == '-').take(limit).collect();
+    if name.is_empty() { "x".to_owned() } else { name.trim_end_matches('-').to_owned() }
+}
+
+/// Whether `name` can start the name of an Event or a record. That of a Role need not.
+pub fn is_subdomain(name: &str) -> bool {
+    name.split('.').all(|label| is_name(label) && !label.ends_with('-'))
+}

@@ -127,7 +127,8 @@ impl Database {
     pub async fn store(&mut self, entries: &[Stored]) -> Result<(), Error> {
         // The database stores no NUL, and an entry that was put into the cluster by hand must not stop all others.
         let has_no_nul = |stored: &&Stored| !has_nul(&serde_json::json!(stored));
-        let json = serde_json::json!(Vec::from_iter(entries.iter().filter(has_no_nul))).to_string();
+        let rows = entries.iter().filter(has_no_nul).cloned().map(Stored::without_free_text);
+        let json = serde_json::json!(Vec::from_iter(rows)).to_string();
         within(DEADLINE, sqlx::query(STORE).bind(json).execute(&mut self.0)).await.map(drop)
     }
 

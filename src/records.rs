@@ -15,9 +15,9 @@ pub use baseline::{Acceptance, Activity, BaselineRecord, LastGood};
 pub use drift::DriftRecord;
 
 use crate::drift::Drift;
-use crate::kinds::{Key, Kind};
+use crate::kinds::{Key, Kind, Kinds};
 use crate::model::text::{printable, shorten};
-use crate::model::{Metadata, sha256};
+use crate::model::{Metadata, name_part, sha256};
 
 pub const API_VERSION: &str = "driftwarden.io/v1alpha1";
 
@@ -61,18 +61,22 @@ impl Record {
     }
 
     /// The whole API object, which replaces the one at `resource_version` or is new.
-    pub fn encode(&self, key: &Key, resource_version: Option<u64>) -> Value {
+    pub fn encode(&self, key: &Key, namespace: &str, resource_version: Option<u64>) -> Value {
         let mut object = match self {
             Self::Drift(record) => json!({"kind": "Drift", "spec": record.0}),
             Self::Baseline(record) => json!({"kind": "Baseline", "spec": record.to_v1()}),
         };
         object["apiVersion"] = API_VERSION.into();
-        object["metadata"] = json!({"name": name(key), "namespace": key.namespace});
+        object["metadata"] = json!({"name": name(key), "namespace": namespace});
         if let Some(version) = resource_version {
             object["metadata"]["resourceVersion"] = version.to_string().into();
         }
         object["spec"]["format"] = v1::FORMAT.into();
-        object["spec"]["target"] = json!(v1::Target { kind: key.kind.to_string(), name: key.name.to_string() });
+        object["spec"]["target"] =
+            json!(v1::Target { kind: key.kind.names().kind.to_owned(), name: key.name.to_string() });
+        if key.kind.is_discovered() {
+            object["spec"]["targetApiVersion"] = key.kind.names().api_version.into();
+        }
         object
     }
 }
@@ -82,6 +86,8 @@ impl Record {
 pub struct RecordWrite {
     pub kind: RecordKind,
     pub key: Key,
+    /// The object's, or the daemon's for a cluster-scoped one.
+    pub namespace: String,
     pub exists: bool,
     /// `None` deletes the record.
     pub object: Option<Value>,
@@ -96,8 +102,13 @@ pub enum WriteResult {
     Failed,
 }
 
-/// The name of both of an object's records: `svc-web`.
+/// The name of both of an object's records: `svc-web`, `deployment.web-f3c1a09e5b`.
 pub fn name(key: &Key) -> String {
+    if key.kind.is_discovered() {
+        let kind = key.kind.names().kind;
+        let hash = sha256(&format!("{}/{kind}/{}", key.kind.group(), key.name));
+        return format!("{}.{}-{hash:.10}", name_part(kind, 63), name_part(&key.name, 150));
+    }
     let name = format!("{}-{}", key.kind.names().short, key.name);
     match name.get(..236) {
         Some(head) if name.len() > 253 => format!("{}-{}", head.trim_end_matches(['.', '-']), &sha256(&name)[..16]),
@@ -124,9 +135,18 @@ impl Stored<'_> {
         serde_json::from_str(self.spec.get()).unwrap_or_default()
     }
 
-    /// The object that the record is about. Its name says so, unless that had to be shortened.
-    pub fn key(&self) -> Option<Key> {
+    /// The object that the record is about. For a Service or an HPA its name says so, unless that had to be shortened.
+    ///
+    /// Only a record in the daemon's `own_namespace` can be about a cluster-scoped object.
+    pub fn key(&self, kinds: &Kinds, own_namespace: &str) -> Option<Key> {
         let (namespace, own_name) = (self.metadata.namespace.as_str(), &self.metadata.name);
+        if own_name.split('-').next().is_some_and(|first| first.contains('.')) {
+            let v1::Header { target, target_api_version, .. } = self.header();
+            let (target, api_version) = target.zip(target_api_version)?;
+            let key = Key::placed(kinds.of(&api_version, &target.kind)?, namespace, &target.name);
+            let is_in_place = name(&key) == *own_name && (!key.is_cluster_scoped() || namespace == own_namespace);
+            return is_in_place.then_some(key);
+        }
         if own_name.len() > 200
             && let Some(target) = self.header().target
             && let Ok(kind) = target.kind.parse()
@@ -135,7 +155,12 @@ impl Stored<'_> {
             return Some(Key::new(kind, namespace, &target.name));
         }
         let (short, name) = own_name.split_once('-')?;
-        Kind::ALL.into_iter().find(|kind| kind.names().short == short).map(|kind| Key::new(kind, namespace, name))
+        Kind::DEFAULT.into_iter().find(|kind| kind.names().short == short).map(|kind| Key::new(kind, namespace, name))
+    }
+
+    /// Whether it holds the object in an API version that the kind is no longer read through.
+    pub fn is_of_another_version(&self, kind: Kind) -> bool {
+        kind.is_discovered() && self.header().target_api_version.as_deref() != Some(kind.names().api_version)
     }
 
     /// The record's content and its [`Record::digest`], or why it cannot be used.

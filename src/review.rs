@@ -33,6 +33,7 @@ pub struct Review {
 pub enum Request {
     Create { content: String },
     Update { old_version: u64, content: String },
+    Scale { old_version: u64, replicas: u64 },
     Delete { old_version: u64 },
 }
 
@@ -55,14 +56,25 @@ pub struct Requester {
 /// A hash of what a client can write, without what the server sets after the review.
 pub fn content(object: &Value) -> String {
     let metadata = ["labels", "annotations", "finalizers", "ownerReferences"].map(|name| &object["metadata"][name]);
-    sha256(&json!([metadata, object["spec"], object["data"]]).to_string())
+    let members = object.as_object().into_iter().flatten();
+    let body = members.filter(|(name, _)| !["apiVersion", "kind", "metadata", "status"].contains(&name.as_str()));
+    sha256(&json!([metadata, Vec::from_iter(body)]).to_string())
 }
 
 impl Request {
+    pub fn old_version(&self) -> Option<u64> {
+        match self {
+            Self::Create { .. } => None,
+            Self::Update { old_version, .. } | Self::Scale { old_version, .. } | Self::Delete { old_version } => {
+                Some(*old_version)
+            }
+        }
+    }
+
     fn verb(&self) -> Verb {
         match self {
             Self::Create { .. } => Verb::Create,
-            Self::Update { .. } => Verb::Update,
+            Self::Update { .. } | Self::Scale { .. } => Verb::Update,
             Self::Delete { .. } => Verb::Delete,
         }
     }
@@ -143,6 +155,9 @@ impl Reviews {
             Request::Update { old_version, content } => {
                 !is_going && Some(*old_version) == previous && *content == written
             }
+            Request::Scale { old_version, replicas } => {
+                !is_going && Some(*old_version) == previous && object["spec"]["replicas"] == *replicas
+            }
             Request::Delete { old_version } => is_going && Some(*old_version) == previous,
         };
         let mut requester: Option<Requester> = None;
@@ -153,10 +168,7 @@ impl Reviews {
         }
         // The watch may lag, so what was reviewed on this version or a later one still waits.
         let version = object["metadata"]["resourceVersion"].as_str().and_then(|text| text.parse::<u64>().ok());
-        self.keep(uid, |(_, review)| match review.request {
-            Request::Create { .. } => false,
-            Request::Update { old_version, .. } | Request::Delete { old_version } => Some(old_version) >= version,
-        });
+        self.keep(uid, |(_, review)| review.request.old_version().is_some_and(|old| Some(old) >= version));
         requester
     }
 }

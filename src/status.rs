@@ -38,6 +38,8 @@ pub struct DaemonStatus {
     pub unready: Option<String>,
     /// Whom the API server takes it for, so that a command can ask what it may do.
     pub user: Option<User>,
+    /// Its own, which holds what is stored of cluster-scoped objects.
+    pub namespace: String,
     pub kinds: Vec<String>,
     /// Empty for the whole cluster.
     pub namespaces: Vec<String>,
@@ -72,8 +74,10 @@ impl DaemonStatus {
 
     /// `None` stands for any namespace, or any kind.
     pub fn watches(&self, namespace: Option<&str>, kind: Option<Kind>) -> bool {
-        namespace.is_none_or(|name| self.namespaces.is_empty() || self.namespaces.iter().any(|own| own == name))
-            && kind.is_none_or(|kind| self.kinds.iter().any(|own| own == kind.names().kind))
+        namespace
+            .filter(|name| !name.is_empty())
+            .is_none_or(|name| self.namespaces.is_empty() || self.namespaces.iter().any(|own| own == name))
+            && kind.is_none_or(|kind| self.kinds.iter().any(|own| own == kind.title()))
     }
 
     /// The settings as the daemon wrote them, which may have keys that this release does not know.
@@ -101,8 +105,7 @@ pub fn pack(config: &Config) -> Option<String> {
 /// hash of what it watches.
 pub fn name(config: &Config, own_namespace: &str) -> String {
     let (leader, watch) = (&config.leader, &config.watch);
-    let namespace = if leader.namespace.is_empty() { own_namespace } else { &leader.namespace };
-    let name = format!("{namespace}.{}", leader.name);
+    let name = format!("{}.{}", leader.namespace_or(own_namespace), leader.name);
     if leader.enabled {
         return name;
     }

@@ -15,14 +15,25 @@ pub enum Topic {
     /// The one ConfigMap of each namespace that lists pauses.
     Pauses,
     Releases,
+    /// HPAs, for what they scale.
+    Autoscalers,
     Records(RecordKind),
     Related(Arc<GroupKind>),
+}
+
+impl Topic {
+    /// Whether all else goes on while its watch fails. An operator's or an aggregated API may be broken for long.
+    pub fn may_fail_alone(&self) -> bool {
+        matches!(self, Self::Related(_) | Self::Autoscalers | Self::Objects(Kind::Discovered(_)))
+    }
 }
 
 impl fmt::Display for Topic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Objects(Kind::Discovered(kind)) => f.write_str(&kind.resource_name()),
             Self::Objects(kind) => f.write_str(kind.names().plural),
+            Self::Autoscalers => f.write_str(Kind::Hpa.names().plural),
             Self::Namespaces => f.write_str("namespaces"),
             Self::Pauses => f.write_str("configmaps"),
             Self::Releases => f.write_str("secrets"),
@@ -48,10 +59,15 @@ impl WatchId {
         if scopes.is_empty() {
             scopes.push(None);
         }
-        let in_scope = |scope: Option<Arc<str>>| {
-            topics.iter().map(move |topic| Self { topic: topic.clone(), namespace: scope.clone() })
-        };
-        scopes.into_iter().flat_map(in_scope).collect()
+        let mut ids = Vec::new();
+        for scope in &scopes {
+            for topic in topics {
+                let is_cluster_scoped = matches!(topic, Topic::Objects(kind) if !kind.is_namespaced());
+                let id = Self { topic: topic.clone(), namespace: scope.clone().filter(|_| !is_cluster_scoped) };
+                ids.extend((!is_cluster_scoped || *scope == scopes[0]).then_some(id));
+            }
+        }
+        ids
     }
 
     pub fn covers(&self, namespace: &str) -> bool {

@@ -29,7 +29,7 @@ Examples:
   driftwarden accept svc/redis -n db
   driftwarden accept ns/db --author redis-operator-v2")]
 pub struct Args {
-    /// svc/NAME, hpa/NAME or ns/NAME
+    /// KIND/NAME, such as svc/web, or ns/NAME
     target: Target,
     #[command(flatten)]
     manifests: ManifestArgs,

@@ -19,10 +19,14 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// `own` with this daemon's rules. What names a file is never taken over, so no daemon makes a command read one.
+    /// `own` with this daemon's rules and further kinds. What names a file is never taken over, so no daemon makes a command read one.
     pub fn rules_over(&self, own: &Config) -> Result<Config, String> {
         let unusable = |why| format!("the settings of the daemon {} cannot be used: {why}", self.name);
-        self.status.config().map(|config| own.with_rules_of(config)).map_err(unusable)
+        let published = self.status.config().map_err(unusable)?;
+        let further = Vec::from_iter(published.watch.kinds.iter().filter(|name| name.needs_discovery()).cloned());
+        let mut rules = own.with_rules_of(published);
+        rules.watch.kinds.extend(further);
+        Ok(rules)
     }
 
     pub fn reads_manifests(&self) -> bool {
@@ -95,14 +99,14 @@ impl Daemons {
     /// The settings for a command about `namespace`, and a sentence that says whose they are.
     fn settings(&self, namespace: &str, kind: Option<Kind>, purpose: Purpose) -> Result<(Config, String)> {
         const ADVICE: &str = "pass the daemon's configuration file with --config";
-        let defaults = Config::default();
+        let (defaults, place) = (Config::default(), if namespace.is_empty() { "this kind" } else { namespace });
         // The kill switch and the ignore rules of a daemon that watches other kinds are still the team's word.
         let mut in_charge = self.in_charge(Some(namespace), kind);
         if in_charge.is_empty() {
             in_charge = self.in_charge(Some(namespace), None);
         }
         let Some((first, others)) = in_charge.split_first() else {
-            let why = self.problem().unwrap_or_else(|| format!("no daemon watches {namespace}"));
+            let why = self.problem().unwrap_or_else(|| format!("no daemon watches {place}"));
             if purpose == Purpose::Write && self.0.as_ref().is_err_and(cluster::Error::is_transient) {
                 bail!("{why}; try again, or {ADVICE}");
             }
@@ -119,7 +123,7 @@ impl Daemons {
             None => Ok((rules, format!("using the settings of {}", first.title()))),
             Some(other) if purpose == Purpose::Write => {
                 bail!(
-                    "the daemons {} and {} both watch {namespace}, with different settings; {ADVICE}",
+                    "the daemons {} and {} both watch {place}, with different settings; {ADVICE}",
                     first.name,
                     other.name
                 )

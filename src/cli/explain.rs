@@ -27,7 +27,7 @@ use crate::revert::Initiative;
     after_help = "It follows the daemon's settings unless --config is given.\n\nExample:\n  driftwarden explain svc/redis -n db"
 )]
 pub struct Args {
-    /// svc/NAME or hpa/NAME
+    /// KIND/NAME, such as svc/web
     object: Target,
     #[command(flatten)]
     manifests: ManifestArgs,
@@ -63,7 +63,8 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
 async fn print_history(survey: &Survey, key: &Key, out: &mut Output) {
     const LATEST: usize = 5;
     let object = Some((key.kind.to_string(), key.name.to_string()));
-    let filter = Filter { namespace: Some(key.namespace.to_string()), object, ..Filter::default() };
+    let namespace = (!key.is_cluster_scoped()).then(|| key.namespace.to_string());
+    let filter = Filter { namespace, object, ..Filter::default() };
     let Ok(found) = Found::in_cluster(&survey.api, &filter, LATEST).await else { return };
     if !found.entries.is_empty() {
         out.line("");
@@ -100,6 +101,9 @@ fn summarise(survey: &Survey, judgement: &Judgement, inspection: &Inspection<'_>
     }
     let (mode, decided_by) = survey.query().mode(&judgement.key.namespace);
     say("mode", &format!("{mode}, from {decided_by}"));
+    if mode >= Mode::DryRun && !survey.query().config().reverts(judgement.key.kind) {
+        say("note", "revert.kinds leaves this kind out, so the daemon only audits it");
+    }
     survey.query().pauses(&judgement.key, judgement.now).for_each(|pause| say("pause", &wording::pause(&pause)));
     for (window, opening) in survey.query().config().windows_of(&judgement.key.namespace, judgement.now) {
         say("window", &wording::window(window, opening, judgement.now));
@@ -149,7 +153,12 @@ fn row(judgement: &Judgement, intent: &Intent, inspection: &Inspection<'_>, path
 
 fn describe_revert(survey: &Survey, judgement: &Judgement, stored_hold: Option<Hold>, out: &mut Output) {
     let Some((decision, request)) = survey.query().propose(judgement, Initiative::Automatic) else { return };
-    out.styled(BOLD, if judgement.mode == Mode::Revert { "Revert" } else { "Revert, if the mode were revert" });
+    let title = match judgement.mode {
+        Mode::Revert => "Revert",
+        _ if survey.query().config().reverts(judgement.key.kind) => "Revert, if the mode were revert",
+        _ => "Revert, if revert.kinds had this kind and the mode were revert",
+    };
+    out.styled(BOLD, title);
     super::revert::describe(judgement, &decision, &request, "would restore", out);
     for finding in judgement.details.drift.findings().filter(|finding| finding.expected.is_known()) {
         let subject = if finding.is_missing_object() { "the object".to_owned() } else { finding.path.to_string() };

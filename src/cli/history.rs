@@ -14,8 +14,9 @@ use jiff::tz::TimeZone;
 use self::found::Found;
 use super::output::{self, Output};
 use super::target::Target;
-use super::{Exit, Global, namespace};
+use super::{Exit, Global, kinds, namespace};
 use crate::history::Filter;
+use crate::kinds::{Kind, KindName};
 use crate::model::Path;
 use crate::model::duration::Duration;
 use crate::settings;
@@ -30,7 +31,7 @@ Examples:
   driftwarden history -n shop --user oncall@example.com -o diff
   driftwarden history --postgres-url-file url.txt --cluster prod -o csv > audit.csv")]
 pub struct Args {
-    /// svc/NAME or hpa/NAME, which need not exist any more, or ns/NAME
+    /// KIND/NAME, which need not exist any more, or ns/NAME
     #[arg(value_name = "OBJECT")]
     target: Option<Target>,
     /// Read every namespace, which is the default for PostgreSQL
@@ -94,7 +95,19 @@ fn moment(text: &str) -> Result<Moment, String> {
 }
 
 impl Args {
-    fn filter(&self, default_namespace: Option<&str>, now: Timestamp) -> Result<Filter> {
+    /// The kind of the object. Its CRD, or the whole cluster, may be gone, and its name is then taken as written.
+    async fn kind(&self, global: &Global) -> Option<Kind> {
+        match &self.target {
+            Some(Target::Object(KindName::Known(kind), _)) => Some(*kind),
+            Some(Target::Object(name, _)) => {
+                let found = async { kinds::one(&global.connection.open().await?, name).await }.await;
+                found.inspect_err(|error| output::note(&format!("{error:#}; looking for exactly the kind {name}"))).ok()
+            }
+            _ => None,
+        }
+    }
+
+    fn filter(&self, default_namespace: Option<&str>, kind: Option<Kind>, now: Timestamp) -> Result<Filter> {
         let resolve = |moment| match moment {
             Moment::Ago(length) => length.before(now),
             Moment::At(time) => time,
@@ -102,7 +115,10 @@ impl Args {
         let namespace = default_namespace.filter(|_| !self.all_namespaces).map(str::to_owned);
         let (namespace, object) = match &self.target {
             Some(Target::Namespace(name)) => (Some(name.clone()), None),
-            Some(Target::Object(kind, name)) => (namespace, Some((kind.to_string(), name.clone()))),
+            Some(Target::Object(written, name)) => {
+                let title = kind.map_or_else(|| written.to_string(), |kind| kind.to_string());
+                (namespace.filter(|_| kind.is_none_or(Kind::is_namespaced)), Some((title, name.clone())))
+            }
             None => (namespace, None),
         };
         let (since, until) = (self.since.map(resolve), self.until.map(resolve));
@@ -126,17 +142,23 @@ impl Args {
 pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> {
     let config = settings::load(global.config.as_deref())?;
     let url_file = args.postgres_url_file.as_deref().or(config.history.url_file()).filter(|_| !args.from_cluster);
+    let kind = args.kind(global).await;
     let found = if let Some(file) = url_file {
-        let filter = args.filter(global.namespace.as_deref(), Timestamp::now())?;
+        let filter = args.filter(global.namespace.as_deref(), kind, Timestamp::now())?;
         Found::in_database(file, &filter, args.limit).await.context("cannot read the history in PostgreSQL")?
     } else {
         let api = global.connection.open().await?;
-        let filter = args.filter(Some(global.namespace(&api)), api.now())?;
+        let filter = args.filter(Some(global.namespace(&api)), kind, api.now())?;
         if let Some(name) = &filter.namespace {
             namespace::verify(&api, name, &[]).await?;
         }
         Found::in_cluster(&api, &filter, args.limit).await?
     };
+    if let (Some(Target::Object(written, _)), None, []) = (&args.target, kind, &found.entries[..]) {
+        bail!(
+            "no entry has exactly the kind {written} and this name; write the kind as the entries do, such as Deployment"
+        );
+    }
     match args.output {
         Format::Json => out.json(&found)?,
         Format::Csv => {

@@ -52,10 +52,10 @@ impl Lists {
     }
 }
 
-/// Fails if the server did not answer for one of the `failed` lists, other than that of an owner kind.
+/// Fails if the server did not answer for one of the `failed` lists, other than one that may fail alone.
 pub fn require_answers<'a>(failed: impl IntoIterator<Item = (&'a WatchId, &'a Health)>) -> Result<()> {
     for (id, health) in failed {
-        if matches!(health, Health::Stale(_)) && !matches!(id.topic, Topic::Related(_)) {
+        if matches!(health, Health::Stale(_)) && !id.topic.may_fail_alone() {
             bail!("cannot list {id}: {health}");
         }
     }

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::output::{self, spinner};
 use crate::config::Config;
 use crate::intent::manifest::Manifest;
-use crate::kinds::Key;
+use crate::kinds::{Key, Kinds};
 use crate::manifests::{Depth, Library, Scan};
 
 pub type Declarations = Vec<(Key, Option<Manifest>)>;
@@ -25,21 +25,22 @@ pub struct ManifestArgs {
 
 impl ManifestArgs {
     /// Reads these manifests and those that `config` names. Any error in them is the command's.
-    pub fn read(&self, config: &Config, namespace: &str) -> Result<Declarations> {
-        let Some((_, scan)) = self.scan(config, namespace) else { return Ok(Vec::new()) };
+    pub fn read(&self, config: &Config, namespace: &str, kinds: &Kinds, may_be_empty: bool) -> Result<Declarations> {
+        let Some((_, mut scan)) = self.scan(config, namespace, kinds) else { return Ok(Vec::new()) };
+        scan.errors.retain(|error| !(may_be_empty && scan.empty_paths.contains(error)));
         require_no_errors(&scan.errors)?;
         Ok(scan.changes)
     }
 
     /// `None` if no path is named.
-    pub fn scan(&self, config: &Config, namespace: &str) -> Option<(Library, Scan)> {
+    pub fn scan(&self, config: &Config, namespace: &str, kinds: &Kinds) -> Option<(Library, Scan)> {
         let paths: Vec<_> = self.paths.iter().chain(&config.intent.manifests).cloned().collect();
         if paths.is_empty() {
             return None;
         }
         let progress = spinner("reading manifests");
         let depth = if self.recursive.unwrap_or(config.intent.recursive) { Depth::Recursive } else { Depth::TopLevel };
-        let mut library = Library::new(paths, depth, namespace.to_owned());
+        let mut library = Library::new(paths, depth, namespace.to_owned(), kinds.clone());
         let scan = library.scan();
         progress.finish_and_clear();
         scan.skipped.iter().for_each(|skipped| output::note(skipped));

@@ -172,13 +172,12 @@ async fn preview(
     {
         (config.watch.kinds, config.watch.selector) = (published.watch.kinds, published.watch.selector);
     }
-    let declarations = manifests.read(&config, name)?;
-    let selection = Selection::with(api.clone(), config, declarations, name.to_owned(), None);
+    let selection = Selection::read(api.clone(), config, manifests, name.to_owned(), None).await?;
     selection.note_unread_manifests(&settings.daemons);
     let (survey, keys) = selection.survey().await?;
     let mut doubts = selection.doubts(&survey, &keys);
     let (mut patches, mut has_drift) = (0, false);
-    for key in keys {
+    for key in keys.into_iter().filter(|key| survey.query().config().reverts(key.kind)) {
         let judgement = survey.explain(&key)?;
         if !survey.reported_by_manifest(&judgement).is_empty() {
             doubts.push(format!("{key} has drifted; {}", super::selection::NEEDS_MANIFEST));

@@ -4,13 +4,14 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::cluster::Api;
 use crate::cluster::namespaces::{self, Existence};
-use crate::kinds::Kind;
+use crate::kinds::{Kind, KindName};
 use crate::model::Object;
 use crate::model::text::suggestion;
 
 /// Returns whether the namespace is known to exist. `kinds` are those that the command goes on to list.
-pub async fn verify(api: &Api, name: &str, kinds: &[Kind]) -> Result<bool> {
-    let kind = kinds.first().unwrap_or(&Kind::ALL[0]);
+pub async fn verify(api: &Api, name: &str, kinds: &[KindName]) -> Result<bool> {
+    let mut known = kinds.iter().filter_map(|name| if let KindName::Known(kind) = name { Some(kind) } else { None });
+    let kind = known.find(|kind| kind.is_namespaced()).unwrap_or(&Kind::Service);
     match namespaces::existence(api, name, *kind).await.with_context(|| format!("cannot read the namespace {name}"))? {
         Existence::Exists => Ok(true),
         Existence::Hidden => Ok(false),

@@ -23,7 +23,7 @@ Examples:
   driftwarden pause hpa/web -n shop --for 2h --reason 'scaled up for the sale'
   driftwarden pause ns/shop --for 30m --reason incident")]
 pub struct Args {
-    /// svc/NAME, hpa/NAME or ns/NAME
+    /// KIND/NAME, such as svc/web, or ns/NAME
     target: Target,
     /// How long, such as 30m, 2h or 3d; at most the daemon's max_pause
     #[arg(long = "for", value_name = "TIME", default_value = "1h")]
@@ -46,9 +46,14 @@ pub struct Subject {
 impl Subject {
     pub async fn of(global: &Global, target: &Target) -> Result<Self> {
         let (api, settings) = Settings::connect_leniently(global).await?;
-        let (namespace, key) = target.locate(global, &api);
+        let (namespace, key) = target.locate(global, &api).await?;
+        let namespace = key.as_ref().map_or(namespace, |key| key.namespace.to_string());
         let (config, _) = settings.of(&namespace, key.as_ref().map(|key| key.kind), Purpose::Read)?;
         Ok(Self { api, daemons: settings.daemons, config, namespace, key })
+    }
+
+    pub fn is_cluster_scoped(&self) -> bool {
+        self.key.as_ref().is_some_and(Key::is_cluster_scoped)
     }
 
     fn place(&self) -> (kube::core::Request, &str) {
@@ -121,6 +126,9 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     let entry = || Some(PauseList::entry(until, args.reason.as_deref().unwrap_or_default()));
     match (subject.annotate(Some(until.to_string()), args.reason.as_deref()).await, &subject.key) {
         (Ok(_), _) => {}
+        (Err(error), _) if error.is_not_found() && subject.is_cluster_scoped() => {
+            bail!("there is no {subject}, and a cluster-scoped object can be paused only while it exists")
+        }
         (Err(error), Some(key)) if error.is_not_found() => {
             pause_list::survey_deleted(api, daemons, config, key).await?;
             subject.set_entry(entry()).await?;

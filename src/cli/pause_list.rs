@@ -45,8 +45,7 @@ pub async fn set(api: &Api, config: &Config, namespace: &str, key: &str, entry: 
 
 /// Fails for a name that nothing knows, which is more likely a slip than a deleted object.
 pub async fn survey_deleted(api: &Api, daemons: &Daemons, config: &Config, key: &Key) -> Result<Survey> {
-    let selection =
-        Selection::with(api.clone(), config.clone(), Vec::new(), key.namespace.to_string(), Some(key.clone()));
+    let selection = Selection::of_object(api.clone(), config.clone(), key);
     // Only the daemon's record tells of an object that its manifests declare.
     let may_be_recorded = daemons.leading(Some(&key.namespace), Some(key.kind)).iter().any(|it| it.reads_manifests());
     let mut waits = if may_be_recorded { WAITS_FOR_A_RECORD } else { 0 };

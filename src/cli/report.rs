@@ -10,7 +10,6 @@ use super::output::{self, Output};
 use super::{Exit, Global, namespace};
 use crate::cluster::Api;
 use crate::journal::wording;
-use crate::kinds::Key;
 use crate::model::Path;
 use crate::model::duration::elapsed;
 use crate::records::{Activity, Content, RecordKind, Stored};
@@ -57,6 +56,9 @@ struct Recorded {
     gaps: BTreeSet<Path>,
 }
 
+/// By their namespace and name.
+type Records = BTreeMap<(String, String), Recorded>;
+
 pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> {
     let config = settings::load(global.config.as_deref())?;
     let namespaces = global.namespace.clone().map_or(config.watch.namespaces, |namespace| vec![namespace]);
@@ -76,7 +78,7 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     Ok(Exit::Clean)
 }
 
-async fn read_records(api: &Api, namespaces: &[String]) -> Result<BTreeMap<Key, Recorded>> {
+async fn read_records(api: &Api, namespaces: &[String]) -> Result<Records> {
     let mut lists = Lists::new(api);
     lists.start(WatchId::each(&RecordKind::ALL.map(Topic::Records), namespaces).into_iter().map(WatchRequest::new));
     let (mut objects, mut failed, mut unreadable) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
@@ -96,14 +98,13 @@ async fn read_records(api: &Api, namespaces: &[String]) -> Result<BTreeMap<Key, 
     Ok(objects)
 }
 
-fn add_record(objects: &mut BTreeMap<Key, Recorded>, kind: RecordKind, stored: &Stored<'_>) -> Result<(), String> {
-    let Some(key) = stored.key() else { return Ok(()) };
-    let recorded = objects.entry(key).or_default();
+fn add_record(objects: &mut Records, kind: RecordKind, stored: &Stored<'_>) -> Result<(), String> {
+    let recorded = objects.entry((stored.metadata.namespace.clone(), stored.metadata.name.clone())).or_default();
     match stored.read(kind)?.0 {
         Content::Baseline(record) => recorded.activity = record.activity,
         Content::Drift(drift) => {
             recorded.gaps =
-                drift.fields.iter().filter(|field| field.gap).map(|field| field.finding.path.head()).collect();
+                drift.fields.iter().filter(|field| field.gap).map(|field| field.finding.path.clone()).collect();
         }
     }
     Ok(())
@@ -123,14 +124,14 @@ fn cells(row: &Row) -> [String; 6] {
     ]
 }
 
-fn rows(objects: &BTreeMap<Key, Recorded>) -> Vec<Row> {
+fn rows(objects: &Records) -> Vec<Row> {
     let mut rows = BTreeMap::<_, (Row, Vec<u64>)>::new();
     for Recorded { activity, gaps } in objects.values() {
         for (field, tally) in &activity.history.0 {
             let (row, micros) = rows.entry((activity.owner_kind.as_deref().unwrap_or("none"), field)).or_default();
             row.seen += tally.seen;
             row.healed += tally.healed;
-            row.open_gaps += u64::from(gaps.contains(field));
+            row.open_gaps += u64::from(gaps.iter().any(|gap| gap.steps().starts_with(field.steps())));
             micros.extend(&tally.heal_micros);
         }
     }

@@ -16,7 +16,7 @@ use crate::revert::{Pause, PauseList};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  driftwarden resume hpa/web -n shop")]
 pub struct Args {
-    /// svc/NAME, hpa/NAME or ns/NAME
+    /// KIND/NAME, such as svc/web, or ns/NAME
     target: Target,
 }
 
@@ -27,6 +27,10 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
         None => resume_namespace(&subject).await?,
     }
     let Subject { api, config, namespace, key, .. } = &subject;
+    if subject.is_cluster_scoped() {
+        out.line(format!("{subject}: reverts are not paused"));
+        return Ok(Exit::Clean);
+    }
     let (pause, is_all_read) = namespace_pause(&subject).await;
     match (&pause, key) {
         (Some(pause), Some(_)) => {
@@ -49,7 +53,7 @@ async fn resume_object(subject: &Subject, key: &Key) -> Result<()> {
     // Where no controller can be the one who drops it, the annotation can go altogether.
     let was_annotated = subject.read().await.is_ok_and(|object| object.annotation(PAUSE_UNTIL).is_some());
     let object = match subject.annotate(Some(Timestamp::UNIX_EPOCH.to_string()), None).await {
-        Err(error) if error.is_not_found() => {
+        Err(error) if error.is_not_found() && !subject.is_cluster_scoped() => {
             let survey = pause_list::survey_deleted(&subject.api, &subject.daemons, &subject.config, key).await?;
             let remembered = survey.query().annotated_pause(key).map(|pause| PauseList::resumption(pause.end));
             // The entry of an earlier `resume` is what keeps the remembered pause ended.
@@ -61,7 +65,7 @@ async fn resume_object(subject: &Subject, key: &Key) -> Result<()> {
     if was_annotated && object.owners().is_empty() {
         subject.annotate(None, None).await.with_context(|| format!("cannot annotate {subject}"))?;
     }
-    remove_entry(subject).await
+    if subject.is_cluster_scoped() { Ok(()) } else { remove_entry(subject).await }
 }
 
 async fn resume_namespace(subject: &Subject) -> Result<()> {

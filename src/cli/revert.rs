@@ -28,7 +28,7 @@ Examples:
   driftwarden revert svc/redis -n db --dry-run
   driftwarden revert ns/db")]
 pub struct Args {
-    /// svc/NAME, hpa/NAME or ns/NAME
+    /// KIND/NAME, such as svc/web, or ns/NAME
     target: Target,
     #[command(flatten)]
     manifests: ManifestArgs,
@@ -60,6 +60,11 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     let initiative = if args.force { Initiative::Forced } else { Initiative::Manual };
     let mut exit = if doubts.is_empty() { Exit::Clean } else { Exit::Trouble };
     for key in keys {
+        if matches!(args.target, Target::Namespace(_)) && !survey.query().config().reverts(key.kind) {
+            out.line(format!("{key} has drifted, and revert.kinds leaves it out; name it to revert it"));
+            exit = exit.max(Exit::Drift);
+            continue;
+        }
         let judgement = survey.explain(&key)?;
         let Some(inspection) = survey.query().inspection(&key) else { continue };
         let reported = survey.reported_only_by_daemon(&judgement);
@@ -150,6 +155,9 @@ pub fn describe(judgement: &Judgement, decision: &Decision, request: &RevertRequ
                 show(finding.actual.as_ref())
             ));
         }
+    }
+    if wording::starts_rollout(judgement.key.kind, decision.fields.iter().map(|field| &field.finding.path)) {
+        out.line("  this starts a rollout");
     }
     for (path, hold) in &decision.held {
         let findings: Vec<_> = judgement.details.drift.findings().filter(|finding| finding.path == *path).collect();

@@ -7,7 +7,8 @@ use tokio::net::TcpListener;
 use tokio::task::spawn_blocking;
 
 use super::manifests::{ManifestArgs, require_no_errors};
-use super::{Exit, Global};
+use super::{Exit, Global, kinds};
+use crate::cluster::kinds::Resolver;
 use crate::config::Config;
 use crate::daemon::{self, Clock, Intake, PolledFiles, Setup};
 use crate::engine::{Engine, Scope};
@@ -48,13 +49,16 @@ pub async fn run(global: &Global, args: Args) -> Result<Exit> {
     let address = config.listen;
     let mut in_force = config.clone();
     in_force.intent.manifests.splice(..0, args.manifests.paths.iter().cloned());
-    let scope = Scope { server_minor: api.server_minor, ..Scope::DEFAULT };
+    let mut resolver = Resolver::for_daemon(&api, &config.watch);
+    let kinds = resolver.resolve().await.context(kinds::FAILURE)?;
+    let own_namespace = config.leader.namespace_or(api.default_namespace()).into();
+    let scope = Scope { kinds: kinds.clone(), own_namespace, server_minor: api.server_minor, ..Scope::default() };
     let mut engine = Engine::new(in_force, profiles, scope, clock.now());
     let intake = Intake::open(&api, &mut engine);
 
     // On another thread, so that the first lists get under way meanwhile.
     let namespace = global.namespace(&api).to_owned();
-    let manifests = spawn_blocking(move || args.manifests.scan(&config, &namespace)).await?;
+    let manifests = spawn_blocking(move || args.manifests.scan(&config, &namespace, &kinds)).await?;
     // Nobody sees a pod's exit code in time, and a restart after a bad commit would end all auditing.
     let is_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
     if let Some((_, scan)) = manifests.as_ref().filter(|_| !args.allow_broken_manifests.unwrap_or(is_pod)) {
@@ -77,7 +81,7 @@ pub async fn run(global: &Global, args: Args) -> Result<Exit> {
         tracing::error!("{error}; the profiles in this file are left out");
     }
     let files = PolledFiles { config: file, manifests };
-    daemon::run(Setup { api, clock, engine, intake, metrics, log, listener, files })
+    daemon::run(Setup { api, clock, engine, intake, metrics, log, listener, files, resolver })
         .await
         .context("the daemon cannot start")?;
     Ok(Exit::Clean)

@@ -6,11 +6,12 @@ use super::daemons::{Daemons, Purpose, Settings};
 use super::manifests::{Declarations, ManifestArgs};
 use super::survey::Survey;
 use super::target::Target;
-use super::{Global, namespace, output};
+use super::{Global, kinds, namespace, output};
 use crate::cluster::Api;
+use crate::cluster::kinds::Reach;
 use crate::config::{Config, Selector};
 use crate::engine::Status;
-use crate::kinds::Key;
+use crate::kinds::{Key, KindName, Kinds};
 use crate::watch::Topic;
 
 pub const NEEDS_MANIFEST: &str =
@@ -20,6 +21,7 @@ pub const NEEDS_MANIFEST: &str =
 pub struct Selection {
     api: Api,
     config: Config,
+    kinds: Kinds,
     declarations: Declarations,
     namespace: String,
     /// `None` selects the whole namespace.
@@ -30,22 +32,45 @@ impl Selection {
     /// Follows the daemon's settings, unless `--config` is given.
     pub async fn new(global: &Global, target: &Target, manifests: &ManifestArgs, purpose: Purpose) -> Result<Self> {
         let (api, settings) = Settings::connect(global).await?;
-        let (namespace, key) = target.locate(global, &api);
-        let (config, origin) = settings.of(&namespace, key.as_ref().map(|key| key.kind), purpose)?;
+        let (namespace, key) = target.locate(global, &api).await?;
+        let place = key.as_ref().map_or(&*namespace, |key| &key.namespace);
+        let (config, origin) = settings.of(place, key.as_ref().map(|key| key.kind), purpose)?;
         output::note(&origin);
-        let declarations = manifests.read(&config, &namespace)?;
-        let selection = Self::with(api, config, declarations, namespace, key);
+        let selection = Self::read(api, config, manifests, namespace, key).await?;
         selection.note_unread_manifests(&settings.daemons);
         Ok(selection)
     }
 
-    pub fn with(api: Api, mut config: Config, declarations: Declarations, namespace: String, key: Option<Key>) -> Self {
+    /// Finds the kinds, and reads the manifests.
+    pub async fn read(
+        api: Api,
+        config: Config,
+        manifests: &ManifestArgs,
+        namespace: String,
+        key: Option<Key>,
+    ) -> Result<Self> {
+        let kinds = match &key {
+            Some(key) => Kinds::with(key.kind),
+            None => kinds::resolve(&api, &config.watch.kinds, Reach::Namespaces).await?.without_cluster_scoped(),
+        };
+        // A path that the configuration names may hold only the other audited kinds.
+        let may_be_empty = config.watch.kinds.iter().any(KindName::needs_discovery) && manifests.paths.is_empty();
+        let declarations = manifests.read(&config, &namespace, &kinds, may_be_empty)?;
+        Ok(Self { declarations, ..Self::without_manifests(api, config, kinds, namespace, key) })
+    }
+
+    pub fn of_object(api: Api, config: Config, key: &Key) -> Self {
+        Self::without_manifests(api, config, Kinds::with(key.kind), key.namespace.to_string(), Some(key.clone()))
+    }
+
+    fn without_manifests(api: Api, mut config: Config, kinds: Kinds, namespace: String, key: Option<Key>) -> Self {
         config.watch.namespaces = vec![namespace.clone()];
+        config.watch.kinds = kinds.named(&config.watch.kinds).into_iter().map(KindName::Known).collect();
         if let Some(key) = &key {
             // Whoever names an object wants it judged, whatever the selector says.
-            (config.watch.kinds, config.watch.selector) = (vec![key.kind], Selector::default());
+            (config.watch.kinds, config.watch.selector) = (vec![KindName::Known(key.kind)], Selector::default());
         }
-        Self { api, config, declarations, namespace, key }
+        Self { api, config, kinds, declarations: Vec::new(), namespace, key }
     }
 
     pub fn note_unread_manifests(&self, daemons: &Daemons) {
@@ -57,7 +82,12 @@ impl Selection {
 
     /// Surveys the namespace, whether or not the selected object is in it.
     pub async fn survey_namespace(&self) -> Result<Survey> {
-        let survey = Survey::take(self.api.clone(), self.config.clone(), self.declarations.clone(), Survey::EVERYTHING);
+        let survey = Survey::take(
+            self.api.clone(),
+            self.config.clone(),
+            self.declarations.clone(),
+            Survey::everything(&self.kinds),
+        );
         let (exists, survey) =
             tokio::join!(namespace::verify(&self.api, &self.namespace, &self.config.watch.kinds), survey);
         let (is_known_to_exist, survey) = (exists?, survey.complete()?);
@@ -100,7 +130,12 @@ impl Selection {
         let others = survey.query().inspections().filter(|it| it.is_audited && !keys.contains(it.key));
         let unknown = others.filter_map(|it| Some((it.key, it.problem.or_else(|| survey.fallback(it.key))?)));
         let gone = survey.missing_unseen().map(|(key, _, why)| (key, why.to_owned()));
-        unknown.chain(gone).map(|(key, why)| format!("could not tell for {key}: {why}")).collect()
+        let objects = unknown.chain(gone).map(|(key, why)| (key.to_string(), why));
+        let unlisted =
+            survey.query().unseen().filter(|(id, _)| matches!(id.topic, Topic::Objects(kind) if kind.is_discovered()));
+        let kinds =
+            unlisted.map(|(id, health)| (id.to_string(), health.to_string())).chain(self.kinds.unresolved.clone());
+        objects.chain(kinds).map(|(what, why)| format!("could not tell for {what}: {why}")).collect()
     }
 }
 

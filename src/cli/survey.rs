@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::daemons::Daemons;
 use super::lists::{self, Lists};
 use super::manifests::Declarations;
 use crate::cluster::{self, Api};
@@ -11,8 +12,8 @@ use crate::config::Config;
 use crate::drift::Finding;
 use crate::engine::{Engine, Input, Judgement, Query, Scope};
 use crate::journal::Fact;
-use crate::kinds::Key;
-use crate::model::{Mode, Source};
+use crate::kinds::{Key, Kinds};
+use crate::model::{Mode, Source, is_name};
 use crate::records::{Content, RecordKind, Stored};
 use crate::settings;
 use crate::watch::{Health, Topic, WatchEvent};
@@ -30,15 +31,17 @@ pub struct Survey {
 
 impl Survey {
     /// Someone has asked, so a namespace that is `off` is judged too.
-    pub const EVERYTHING: Scope =
-        Scope { follows_flux_labels: true, keeps_every_value: true, least_mode: Mode::Audit, ..Scope::DEFAULT };
-    pub const MANIFESTS_ONLY: Scope = Scope { reads_cluster_intent: false, ..Self::EVERYTHING };
+    pub fn everything(kinds: &Kinds) -> Scope {
+        let kinds = kinds.clone();
+        Scope { kinds, follows_releases: true, keeps_every_value: true, least_mode: Mode::Audit, ..Scope::default() }
+    }
 
     /// Lists what `config.watch` selects, and judges it.
     pub async fn take(api: Api, config: Config, declarations: Declarations, scope: Scope) -> Self {
         let (profiles, errors) =
             if scope.reads_cluster_intent { settings::profiles(&config) } else { Default::default() };
-        let scope = Scope { server_minor: api.server_minor, ..scope };
+        let own_namespace = daemons_namespace(&api, &config, &scope.kinds).await.into();
+        let scope = Scope { server_minor: api.server_minor, own_namespace, ..scope };
         let mut engine = Engine::new(config, profiles, scope, api.now());
         engine.apply(Input::Manifests(declarations), api.now());
         let mut lists = Lists::new(&api);
@@ -48,7 +51,7 @@ impl Survey {
             lists.start(engine.take_watch_requests());
             let Some((id, event)) = lists.next().await else { break };
             if let (Topic::Records(RecordKind::Drift), WatchEvent::Put(json)) = (&id.topic, &event) {
-                stored.extend(stored_findings(json));
+                stored.extend(stored_findings(json, engine.query()));
             }
             engine.apply(Input::Watch(id, event), api.now());
         }
@@ -157,9 +160,17 @@ impl Survey {
     }
 }
 
+/// The namespace that holds the records of cluster-scoped objects.
+async fn daemons_namespace(api: &Api, config: &Config, kinds: &Kinds) -> String {
+    let Some(kind) = kinds.all().find(|kind| !kind.is_namespaced()) else { return api.default_namespace().to_owned() };
+    let daemons = Daemons::list(api).await;
+    let published = daemons.in_charge(None, Some(kind)).first().map(|daemon| daemon.status.namespace.as_str());
+    config.leader.namespace_or(published.filter(|name| is_name(name)).unwrap_or(api.default_namespace())).to_owned()
+}
+
 /// The engine names a record that cannot be read, so here it only counts as none.
-fn stored_findings(json: &str) -> Option<(Key, Vec<Finding>)> {
+fn stored_findings(json: &str, query: Query<'_>) -> Option<(Key, Vec<Finding>)> {
     let stored: Stored<'_> = serde_json::from_str(json).ok()?;
     let (Content::Drift(drift), _) = stored.read(RecordKind::Drift).ok()? else { return None };
-    Some((stored.key()?, drift.findings().cloned().collect()))
+    Some((stored.key(query.kinds(), query.own_namespace())?, drift.findings().cloned().collect()))
 }

@@ -11,7 +11,7 @@ use crate::records::{self, RecordKind};
 
 pub fn objects(kind: Kind, namespace: Option<&str>) -> Request {
     let names = kind.names();
-    named(names.api_version, names.plural, namespace)
+    named(names.api_version, names.plural, namespace.filter(|_| kind.is_namespaced()))
 }
 
 pub fn namespaces() -> Request {

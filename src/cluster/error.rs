@@ -107,6 +107,22 @@ impl Error {
         self.causes().next().map(|cause| cause.field.as_str())
     }
 
+    /// The same without the server's message, if that may quote the object, as validation and admission do.
+    pub(super) fn without_quotations(self) -> Self {
+        let field = self.invalid_field().filter(|field| !field.is_empty());
+        let field = field.map(|field| format!(" for {}", shorten(&printable(field), 200))).unwrap_or_default();
+        let is_of_the_authorizer = self.missing_right().is_some();
+        match self {
+            Self::Status(mut status) if !is_of_the_authorizer => {
+                let code = status.code;
+                status.message =
+                    format!("the server answered with status {code}{field}; `driftwarden revert` shows why");
+                Self::Status(status)
+            }
+            other => other,
+        }
+    }
+
     fn status(&self) -> Option<&Status> {
         if let Self::Status(status) = self { Some(status) } else { None }
     }

@@ -15,7 +15,7 @@ use kube::runtime::events::{Event, Recorder, Reporter};
 use super::api::{Api, within};
 use super::error::Error;
 use crate::model::text::shorten;
-use crate::model::{digest, sha256};
+use crate::model::{digest, is_subdomain, name_part, sha256};
 
 /// The server refuses a longer note.
 const MAX_NOTE_BYTES: usize = 1024;
@@ -38,8 +38,9 @@ impl Pending {
         Self { event, regarding }
     }
 
+    /// The server takes an Event about a cluster-scoped object in `default`.
     pub fn namespace(&self) -> &str {
-        self.regarding.namespace.as_deref().unwrap_or_default()
+        self.regarding.namespace.as_deref().unwrap_or("default")
     }
 
     pub fn object_name(&self) -> &str {
@@ -87,7 +88,7 @@ impl Publisher {
     }
 
     pub async fn publish(&self, pending: &Pending) -> Result<(), Error> {
-        if pending.object_name().len() > MAX_RECORDED_NAME_BYTES {
+        if pending.object_name().len() > MAX_RECORDED_NAME_BYTES || !is_subdomain(pending.object_name()) {
             return within(PUBLISH_DEADLINE, self.create(pending)).await;
         }
         match self.record(pending).await {
@@ -112,7 +113,7 @@ impl Publisher {
 
     /// Publishes an Event that belongs to no series, under a name that the server chooses.
     async fn create(&self, pending @ Pending { event, regarding }: &Pending) -> Result<(), Error> {
-        let prefix = shorten(pending.object_name(), 50).trim_end_matches(['.', '-']).to_owned();
+        let prefix = name_part(pending.object_name(), 50);
         let object = EventObject {
             metadata: ObjectMeta { generate_name: Some(format!("{prefix}-")), ..ObjectMeta::default() },
             event_time: Some(MicroTime(Timestamp::now())),

@@ -154,7 +154,7 @@ pub fn request(topic: Topic) -> WatchRequest {
 }
 
 pub fn services() -> WatchRequest {
-    request(Topic::Objects(Kind::ALL.into_iter().find(|kind| kind.names().plural == "services").unwrap()))
+    request(Topic::Objects(Kind::DEFAULT.into_iter().find(|kind| kind.names().plural == "services").unwrap()))
 }
 
 pub fn shops() -> WatchRequest {

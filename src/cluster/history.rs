@@ -52,7 +52,7 @@ pub enum Item {
 }
 
 impl Object {
-    /// The namespace is the object's own, so that an entry speaks for no other.
+    /// The namespace is the object's own, so that an entry speaks for no other. That of a cluster-scoped object has none.
     fn read(self) -> Item {
         let Metadata { name, namespace, .. } = self.metadata;
         let item = if name == Evicted::NAME {
@@ -60,7 +60,9 @@ impl Object {
             evicted.map(|evicted| Item::Evicted(Evicted { namespace: namespace.clone(), ..evicted }))
         } else {
             Stored::read(self.spec).map(|mut stored| {
-                stored.entry.namespace.clone_from(&namespace);
+                if !stored.entry.namespace.is_empty() {
+                    stored.entry.namespace.clone_from(&namespace);
+                }
                 Item::Entry(Box::new(stored))
             })
         };

@@ -38,8 +38,7 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn new(api: Api, settings: &config::Leader, identity: String) -> Self {
-        let namespace = if settings.namespace.is_empty() { api.default_namespace() } else { &settings.namespace };
-        let leases = collection::leases(namespace);
+        let leases = collection::leases(settings.namespace_or(api.default_namespace()));
         let (name, duration) = (settings.name.clone(), settings.lease_duration.to_std());
         Self {
             api,

@@ -69,6 +69,7 @@ async fn locate(subscription: &Subscription) -> Result<Request, Error> {
     let namespace = subscription.namespace();
     Ok(match &request.id.topic {
         Topic::Objects(kind) => collection::objects(*kind, namespace),
+        Topic::Autoscalers => collection::objects(Kind::Hpa, namespace),
         Topic::Namespaces => collection::namespaces(),
         Topic::Pauses => collection::config_maps(namespace),
         Topic::Releases => collection::secrets(namespace),
@@ -109,8 +110,11 @@ async fn list_pages(subscription: &Subscription, collection: &Request) -> Result
 
 async fn open_page(subscription: &Subscription, collection: &Request, token: Option<&str>) -> Result<Body, Error> {
     let params = ListParams {
-        // The size of a page bounds the server's memory, not ours, and one Helm release can take a megabyte.
-        limit: Some(if subscription.request.id.topic == Topic::Releases { 200 } else { 2000 }),
+        // The size of a page bounds the server's memory, not ours, and one release or ConfigMap can take a megabyte.
+        limit: Some(match subscription.request.id.topic {
+            Topic::Releases | Topic::Objects(Kind::Discovered(_)) => 200,
+            _ => 2000,
+        }),
         continue_token: token.map(str::to_owned),
         ..subscription.list_params()
     };
@@ -163,7 +167,7 @@ async fn get_namespace(subscription: &Subscription, name: &str) -> Result<Cursor
 /// The namespace's own may be long compacted, and servers on etcd 3.4 refuse a watch without one.
 async fn current_resource_version(subscription: &Subscription, namespace: &str) -> Result<String, Error> {
     let mut list = Ok(Bytes::new());
-    for kind in Kind::ALL {
+    for kind in Kind::DEFAULT {
         let request = collection::objects(kind, Some(namespace)).list(&ListParams::default().limit(1))?;
         list = fetch(subscription, request).await;
         if !list.as_ref().is_err_and(Error::is_forbidden) {

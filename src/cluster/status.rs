@@ -47,8 +47,7 @@ pub async fn may(api: &Api, verb: &str, kind: Kind, namespace: &str) -> Result<b
 }
 
 fn attributes(verb: &str, kind: Kind, namespace: &str) -> Value {
-    let group = kind.names().api_version.split_once('/').map_or("", |(group, _)| group);
-    json!({"namespace": namespace, "verb": verb, "group": group, "resource": kind.names().plural})
+    json!({"namespace": namespace, "verb": verb, "group": kind.group(), "resource": kind.names().plural})
 }
 
 /// Whether `user` may use `verb` on a kind in a namespace. The namespace's admin may ask this.

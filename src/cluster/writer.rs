@@ -31,14 +31,17 @@ pub async fn carry_out(api: &Api, request: &RevertRequest, may_write: MayWrite<'
 
 /// The part of [`carry_out`] that decides its outcome.
 pub async fn restore(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>) -> Outcome {
-    let Some(plan) = &request.plan else { return only_hand_back(api, request, may_write).await.unwrap_or_else(failed) };
+    let told = |error: Error| if request.hides_free_text { error.without_quotations() } else { error };
+    let Some(plan) = &request.plan else {
+        return only_hand_back(api, request, may_write).await.map_err(told).unwrap_or_else(failed);
+    };
     let checks = request.preconditions.iter().map(|precondition| is_met(api, precondition, request.issued));
     match futures::future::try_join_all(checks).await.map(|results| results.iter().position(|is_met| !is_met)) {
         Ok(None) => {}
         Ok(Some(index)) => return Outcome::Superseded(request.preconditions[index].subject()),
         Err(error) => return failed(error),
     }
-    match send(api, &request.key, plan, may_write).await {
+    match send(api, &request.key, plan, may_write).await.map_err(told) {
         Ok(Some(object)) => {
             let resource_version = object.resource_version();
             Outcome::Written(Box::new(object), resource_version)
@@ -210,7 +213,7 @@ async fn is_met(api: &Api, precondition: &Precondition, now: Timestamp) -> Resul
 
 /// Writes or deletes a record.
 pub async fn store(api: &Api, write: &RecordWrite) -> Result<WriteResult, Error> {
-    let (collection, name) = (collection::records(write.kind, Some(&write.key.namespace)), records::name(&write.key));
+    let (collection, name) = (collection::records(write.kind, Some(&write.namespace)), records::name(&write.key));
     let Some(object) = &write.object else {
         return match api.delete(&collection, &name).await {
             Err(error) if !error.is_not_found() => Err(error),

@@ -24,7 +24,7 @@ impl Snapshot {
 
     /// The entries that own `path` or a part of it. An entry can outlive its field.
     pub fn owners(&self, path: &Path) -> Vec<&ManagedFieldsEntry> {
-        if path.spec_field().is_none() {
+        if !path.is_in_body() {
             return self.object.metadata_owners(path.text(1), path.text(2)).collect();
         }
         let owns = |entry: &&ManagedFieldsEntry| {
@@ -35,7 +35,8 @@ impl Snapshot {
 
     /// Who last wrote `path`. A removal shows only inside an atomic field, all of which goes to its last writer.
     pub fn last_writer(&self, path: &Path) -> Option<&ManagedFieldsEntry> {
-        if self.get(path).is_none() && !(self.is_atomic(path) && self.get(&path.head()).is_some()) {
+        let is_there = self.get(path).or_else(|| self.get(&self.atomic_field(path)?)).is_some();
+        if !is_there || self.kind.node(path).is_ordered() {
             return None;
         }
         let owners = self.owners(path);
@@ -45,16 +46,19 @@ impl Snapshot {
         owners.into_iter().chain(renamers).max_by_key(|entry| entry.time)
     }
 
-    /// Whether `path` lies inside a field that is owned as a whole.
-    pub fn is_atomic(&self, path: &Path) -> bool {
-        let route = |path| self.normalized.route(path);
-        let head = path.head();
-        path.spec_field().is_some() && *path != head && route(path) == route(&head)
+    /// The field around `path` that is owned as a whole, if there is one.
+    pub fn atomic_field(&self, path: &Path) -> Option<Path> {
+        let depth = path.is_in_body().then(|| self.normalized.route(path).len())?;
+        (1..path.steps().len()).contains(&depth).then(|| path.prefix(depth))
     }
 
-    /// How the value at `path` can come about without anyone asking for it. Only a field of the spec can.
+    pub fn is_atomic(&self, path: &Path) -> bool {
+        self.atomic_field(path).is_some()
+    }
+
+    /// How the value at `path` can come about without anyone asking for it. No label or annotation can.
     pub fn incidental(&self, path: &Path) -> Option<Incidental> {
-        path.spec_field().and_then(|_| self.kind.incidental(path, &self.normalized["spec"]))
+        if path.is_in_body() { self.kind.incidental(path, &self.normalized) } else { None }
     }
 
     /// Whether the server chooses the value at `path` unless someone asks for one, as it does a node port.
@@ -71,7 +75,7 @@ impl Snapshot {
 
     /// Whether the entry looks like that of the client that created the object with a plain POST.
     pub fn is_creator(&self, entry: &ManagedFieldsEntry) -> bool {
-        self.kind.is_creator(entry, &self.object.spec)
+        self.kind.is_creator(entry, &self.object)
     }
 
     /// The paths of the values at and under `path` that are compared as a whole.

@@ -132,6 +132,7 @@ fn an_edit_that_the_server_keeps_outlives_its_owner() {
 #[test]
 fn a_field_that_needs_an_immutable_one_changed_is_immutable_too() {
     let balancer = "{type: LoadBalancer, loadBalancerSourceRanges: [192.0.2.0/24]}";
+    let document = |spec| yaml(&format!("spec: {spec}"));
     for (field, declared, live, is_immutable) in [
         ("loadBalancerSourceRanges", balancer, "{clusterIP: None}", true),
         ("loadBalancerSourceRanges", balancer, "{clusterIP: 10.0.0.1}", false),
@@ -139,7 +140,7 @@ fn a_field_that_needs_an_immutable_one_changed_is_immutable_too() {
         ("ports", "{clusterIP: None}", "{clusterIP: None, ports: [{port: 1}]}", false),
         ("ports", "{clusterIP: None}", "{type: ExternalName, ports: [{port: 1}]}", false),
     ] {
-        let reason = SERVICE.immutable(&Path::of(&["spec", field]), &yaml(declared), &yaml(live));
+        let reason = SERVICE.immutable(&Path::of(&["spec", field]), &document(declared), &document(live));
         assert_eq!(reason.is_some(), is_immutable, "{field} from {live} to {declared}");
     }
 }

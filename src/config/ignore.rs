@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 use super::selector::Selector;
 use crate::compare::Snapshot;
 use crate::drift::Finding;
-use crate::kinds::{Key, Kind, Node};
+use crate::kinds::{Key, Kind, KindName, Node};
 use crate::managers::{self, Roles};
 use crate::model::Path;
 use crate::model::text::suggestion;
@@ -19,11 +19,10 @@ use crate::model::text::suggestion;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
-    kind: Option<Kind>,
+    kind: Option<KindName>,
     namespace: Option<String>,
     name: Option<String>,
     selector: Selector,
-    #[serde(deserialize_with = "known_fields")]
     fields: Vec<Path>,
     /// The one live value that is tolerated.
     value: Option<Value>,
@@ -38,25 +37,49 @@ pub struct Rule {
     report: bool,
 }
 
-/// A misspelt field would ignore nothing, and nobody would notice.
-fn known_fields<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Path>, D::Error> {
-    let paths = Vec::<Path>::deserialize(deserializer)?;
-    let is_known = |path: &&Path| {
-        let is_glob = path.steps().iter().any(|step| step.text().contains(['*', '?']));
-        // Inside a field that a newer server adds, anything goes; a near miss of a known one is a mistake.
-        let is_field = Kind::ALL.iter().any(|kind| !matches!(kind.node(path), Node::Opaque));
-        is_glob || is_field || path.is_missing() || (path.spec_field().is_some() && near_miss(path).is_empty())
-    };
-    match paths.iter().find(|path| !is_known(path)) {
-        Some(path) => Err(serde::de::Error::custom(format!("no audited kind has the field {path}{}", near_miss(path)))),
-        None => Ok(paths),
+impl Rule {
+    /// A misspelt field would ignore nothing, and nobody would notice. Only a cluster knows the fields of kinds other
+    /// than Services and HPAs, so a rule that may be about those passes.
+    pub(super) fn fault(&self, audits_other_kinds: bool) -> Option<(String, String)> {
+        if self.kind.as_ref().map_or(audits_other_kinds, KindName::needs_discovery) {
+            return None;
+        }
+        let is_known = |path: &&Path| {
+            let is_glob = path.steps().iter().any(|step| step.text().contains(['*', '?']));
+            // Inside a field that a newer server adds, anything goes; a near miss of a known one is a mistake.
+            let is_field = Kind::DEFAULT.iter().any(|kind| !matches!(kind.node(path), Node::Opaque));
+            is_glob || is_field || path.is_missing() || (path.spec_field().is_some() && near_miss(path).is_empty())
+        };
+        let path = self.fields.iter().find(|path| !is_known(path))?;
+        Some((path.to_string(), format!("no audited kind has the field {path}{}", near_miss(path))))
+    }
+
+    /// What [`fault`](Self::fault) could not tell without the audited kinds. A CRD may yet come, so it is no error.
+    pub(super) fn doubt(&self, audited: &[Kind]) -> Option<String> {
+        let kinds =
+            Vec::from_iter(audited.iter().filter(|it| self.kind.as_ref().is_none_or(|name| name.includes(**it))));
+        if let (Some(name @ KindName::Other(_)), []) = (&self.kind, &kinds[..]) {
+            return Some(format!("an ignore rule names {name}, which is no audited kind"));
+        }
+        // A field is wrong only in a struct whose schema lists all that it can have.
+        let lacks = |kind: &Kind, path: &Path| {
+            path.steps().iter().enumerate().any(|(depth, step)| {
+                let parent = kind.node(&path.prefix(depth));
+                matches!(parent, Node::Struct(_))
+                    && parent.field(step.text()).is_none()
+                    && !step.text().contains(['*', '?'])
+            })
+        };
+        let is_wrong = |path: &&Path| !path.is_missing() && kinds.iter().all(|kind| lacks(kind, path));
+        let path = self.fields.iter().find(is_wrong).filter(|_| kinds.iter().any(|kind| kind.is_discovered()))?;
+        Some(format!("an ignore rule names the field {path}, which none of its kinds has"))
     }
 }
 
 fn near_miss(path: &Path) -> String {
     let mut parent = path.clone();
     parent.pop();
-    let siblings = Kind::ALL
+    let siblings = Kind::DEFAULT
         .into_iter()
         .flat_map(|kind| if let Node::Struct(fields) = kind.node(&parent) { *fields } else { &[] });
     suggestion(path.leaf(), siblings.map(|field| field.0))
@@ -132,7 +155,7 @@ impl IgnoreRules {
 impl Rule {
     fn selects(&self, key: &Key, live: &Snapshot) -> bool {
         let fits = |glob: &Option<String>, text| glob.as_ref().is_none_or(|glob| WildMatch::new(glob).matches(text));
-        self.kind.is_none_or(|kind| kind == key.kind)
+        self.kind.as_ref().is_none_or(|name| name.includes(key.kind))
             && fits(&self.namespace, &key.namespace)
             && fits(&self.name, &key.name)
             && self.selector.matches(|label| live.object.label(label))
@@ -141,8 +164,9 @@ impl Rule {
     fn covers(&self, live: &Snapshot, Finding { path, actual, expected, .. }: &Finding) -> bool {
         let has_value = |at: &Path, actual: Option<&Value>| {
             let node = live.kind.node(at);
-            let pinned =
-                |value: &Value| live.kind.same(at, node.pruned(value.clone()).as_ref().or(Some(value)), actual);
+            let pinned = |value: &Value| {
+                node.pruned(value.clone()).iter().chain([value]).any(|value| live.kind.same(at, Some(value), actual))
+            };
             self.value.as_ref().is_none_or(pinned) && (!self.absent || actual.is_none())
         };
         let by_field = |field: &Path| {

@@ -37,7 +37,7 @@ fn mistakes_name_the_line_and_the_nearest_choice() {
         ("[audit]\nsettle = 'soon'", 2, "is not a length of time"),
         ("[watch]\nstale_after = '1s'", 2, "at least 2s"),
         ("[watch]\nnamespaces = ['team-*']", 2, "exact names"),
-        ("[watch]\nkinds = ['Pod']", 2, "not an audited kind"),
+        ("[watch]\nkinds = ['@workload']", 2, "did you mean `@workloads`?"),
         ("[revert]\nmax_per_minute = 0", 2, "nonzero"),
         ("[[ignore]]\nfields = ['spec.tpye']", 2, "did you mean `type`?"),
         ("[[exposure]]\nannotation = 'a/b'\neffect = 'publish'", 3, "did you mean `publishes`?"),

@@ -85,6 +85,7 @@ fn log_watch_failure(id: &WatchId, health: &Health) {
     let consequence = match (&id.topic, health) {
         (_, Health::Stale(_)) => "what rests on it is unknown and not reverted until it is back",
         (Topic::Objects(_), _) => "they are not audited",
+        (Topic::Autoscalers, _) => "an HPA's scaling may show as drift, and no count of replicas is reverted",
         (Topic::Namespaces, _) => "mode labels and namespace pauses are not seen, so nothing is reverted",
         (Topic::Pauses, _) => "the pauses in the ConfigMap driftwarden-pauses are not seen; those in annotations are",
         (Topic::Releases, _) => {

@@ -71,14 +71,18 @@ impl HistoryWriter {
         !self.in_flight.is_empty()
     }
 
-    pub fn push(&mut self, line: &Entry, engine: &mut Engine) {
+    /// `public` is the same line as the log has it.
+    pub fn push(&mut self, line: &Entry, public: &Entry, engine: &mut Engine) {
         let config = engine.config();
-        let Some(stored) = config.history.enabled.then(|| history::of_journal(line, &config.cluster)).flatten() else {
+        let Some(stored) = config.history.enabled.then(|| history::of_journal(line, public, &config.cluster)).flatten()
+        else {
             return;
         };
         let key = line.subject.kind.map(|kind| Key::new(kind, &*line.subject.namespace, &line.subject.name));
         key.iter().for_each(|key| engine.hold_records(key));
-        self.queues.entry(stored.entry.namespace.clone()).or_default().push_back(Queued { stored, key });
+        let own = &stored.entry.namespace;
+        let namespace = if own.is_empty() { engine.query().own_namespace() } else { own };
+        self.queues.entry(namespace.to_owned()).or_default().push_back(Queued { stored, key });
         self.queued += 1;
         if self.queued > MAX_QUEUED
             && let Some(latest) = self.queues.values_mut().max_by_key(|queue| queue.len()).and_then(VecDeque::pop_back)

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use super::Message;
 use super::config_file::{ConfigFile, ConfigUpdate};
 use crate::engine::Input;
+use crate::kinds::Kinds;
 use crate::manifests::{Library, Scan};
 use crate::serve::Metrics;
 use crate::settings;
@@ -49,7 +50,11 @@ impl Update {
 
 impl PolledFiles {
     /// Starts polling, and returns what the engine has to know before it judges anything.
-    pub(super) fn poll(self, messages: mpsc::Sender<Message>) -> std::io::Result<Vec<Update>> {
+    pub(super) fn poll(
+        self,
+        kinds: watch::Receiver<Kinds>,
+        messages: mpsc::Sender<Message>,
+    ) -> std::io::Result<Vec<Update>> {
         let (mut config, held) = self.config.map(|(file, text)| ConfigFile::new(file, text, Instant::now())).unzip();
         let (mut library, scan) = self.manifests.unzip();
         let (mut errors, mut cost) =
@@ -65,7 +70,10 @@ impl PolledFiles {
                     _ = messages.blocking_send(Message::Reloaded(Update::Config(update)));
                 }
                 let started = Instant::now();
-                let update = library.as_mut().map(|library| rescan(library, &mut errors));
+                let update = library.as_mut().map(|library| {
+                    library.set_kinds(&kinds.borrow());
+                    rescan(library, &mut errors)
+                });
                 cost = started.elapsed();
                 if let Some(update) = update {
                     _ = messages.blocking_send(Message::Reloaded(update));

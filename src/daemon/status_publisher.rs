@@ -49,7 +49,7 @@ impl StatusPublisher {
         let status = DaemonStatus {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             leader: identity.to_owned(),
-            kinds: config.watch.kinds.iter().map(ToString::to_string).collect(),
+            namespace: config.leader.namespace_or(api.default_namespace()).to_owned(),
             namespaces: config.watch.namespaces.clone(),
             ..DaemonStatus::default()
         };
@@ -95,6 +95,7 @@ impl StatusPublisher {
             Progress::Due(at) if Instant::now() < at => return Some(at),
             Progress::Due(_) => self.progress = Progress::Sending { is_outdated: false },
         }
+        self.status.kinds = query.audited_kinds().iter().map(ToString::to_string).collect();
         self.status.renew_time = now;
         self.status.expire_time = CLOCK_TOLERANCE.after(query.config().leader.lease_duration.after(now));
         (self.status.unready, self.status.coverage) = (query.unreadiness(), coverage(query, now));
@@ -156,8 +157,14 @@ fn coverage(query: Query<'_>, now: Timestamp) -> Coverage {
     for (id, health) in query.unseen() {
         // The operator of a built-in profile need not be installed.
         if !matches!((&id.topic, health), (Topic::Related(_), Health::NotServed) | (_, Health::Starting)) {
-            coverage.unseen.insert(id.topic.to_string(), health.to_string());
+            // By its resource, a ConfigMap would pass for the list of pauses.
+            let what = match id.topic {
+                Topic::Objects(kind) if kind.is_discovered() => kind.to_string(),
+                _ => id.topic.to_string(),
+            };
+            coverage.unseen.insert(what, health.to_string());
         }
     }
+    coverage.unseen.extend(query.kinds().unresolved.clone());
     coverage
 }

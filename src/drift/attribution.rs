@@ -81,6 +81,10 @@ pub struct Attribution<'a> {
 impl Attribution<'_> {
     pub fn sightings(&self, intent: &Intent, differences: &[Difference]) -> Vec<Sighting> {
         let mut sightings: Vec<_> = differences.iter().map(|difference| self.sighting(intent, difference)).collect();
+        // Each value of a discovered kind needs evidence of its own.
+        if self.live.kind.is_discovered() {
+            return sightings;
+        }
         // At first sight a removal names nobody, but half of a renamed port shares the writer of the other half.
         let mut siblings = HashMap::new();
         for sighting in sightings.iter().filter(|sighting| sighting.finding.write.writer.is_some()) {
@@ -160,13 +164,13 @@ impl Attribution<'_> {
             write.writer = Some(Writer::helm());
         }
 
-        let (intended, stored) = (&self.intended["spec"], &self.live.normalized["spec"]);
-        let in_spec = path.spec_field().is_some();
+        let immutable =
+            if path.is_in_body() { kind.immutable(path, self.intended, &self.live.normalized) } else { None };
         self.with_wait(Finding {
             path: path.clone(),
             expected: if self.index.unknown.has(path) { Expected::Unknown } else { expected.clone().into() },
             actual: actual.clone(),
-            immutable: if in_spec { kind.immutable(path, intended, stored).map(str::to_owned) } else { None },
+            immutable: immutable.map(str::to_owned),
             exposes: self.exposing.overlaps(path),
             report_only: false,
             source,
@@ -252,9 +256,10 @@ impl Attribution<'_> {
     /// Whether the difference may have been there all along, hidden as the side effect of a field just edited.
     fn is_uncovered(&self, path: &Path) -> bool {
         let Some((change, _)) = self.change else { return false };
-        // Differences in the spec come last.
-        path.spec_field().is_some()
-            && change.differences.last().is_some_and(|difference| difference.path.spec_field().is_some())
+        // Only Services and HPAs have such side effects, and the differences in their spec come last.
+        path.is_in_body()
+            && !self.live.kind.is_discovered()
+            && change.differences.last().is_some_and(|difference| difference.path.is_in_body())
             && !change.writers.iter().any(|entry| self.classifier.is_author(entry))
     }
 
@@ -296,7 +301,7 @@ impl Attribution<'_> {
         let last_good = self.had_expected(Version::LastGood, path);
         let is_as_last_good = self.last_good.is_some_and(|good| good.get(path) == self.live.get(path));
         // A baseline says nothing about a label or an annotation that was not watched when it was learned.
-        let evidence = if is_as_last_good && path.spec_field().is_none() && expected.is_none() {
+        let evidence = if is_as_last_good && !path.is_in_body() && expected.is_none() {
             Evidence::None(Doubt::OtherValueSeen)
         } else {
             Evidence::at_first_sight(source, last_good, self.was_applied(path, expected.as_ref()), is_later_change)
@@ -351,6 +356,7 @@ impl Attribution<'_> {
             };
             Finding { write, cause, evidence, ..Finding::deletion(intent.source, self.now, Provenance::default()) }
         });
+        finding.immutable = self.live.kind.discovered().and_then(|kind| kind.why_not_recreated()).map(str::to_owned);
         if finding.evidence.exists() && !was_seen {
             finding.evidence = Evidence::None(Doubt::DeletionNotSeen);
         } else if finding.evidence.exists() && is_namespace_terminating {

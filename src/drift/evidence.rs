@@ -56,6 +56,11 @@ impl Evidence {
         !matches!(self, Self::None(_))
     }
 
+    /// Whether a daemon has itself seen the value on the object, and does not only conclude that it was there.
+    pub fn was_seen(self) -> bool {
+        !matches!(self, Self::LastApplied | Self::ForeignManager | Self::Recorded | Self::None(_))
+    }
+
     /// For a finding that lasts. The evidence was for the value that was expected then, but the value that the author
     /// last wrote has evidence of its own, whichever source expects it.
     pub(super) fn lasting(self, is_same_intent: bool, is_authors_value: bool) -> Self {

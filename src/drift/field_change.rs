@@ -63,7 +63,7 @@ impl BriefChange {
     }
 
     fn new(kind: Kind, path: &Path, old: &Expected, new: Option<&Value>, actor: String) -> Self {
-        let is_port = path.spec_field() == Some("ports") && path.steps().len() == 3;
+        let is_port = kind == Kind::Service && path.spec_field() == Some("ports") && path.steps().len() == 3;
         let is_scalar =
             matches!(kind.node(path), Node::Choice(_) | Node::Flag | Node::Integer | Node::Port | Node::PortNumber);
         let words = |value: Option<&Value>| {

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::finding::Cause;
 use super::ledger::{Field, Transition};
+use crate::kinds::Kind;
 use crate::model::{Path, Resolution};
 
 /// How many healing times are kept for each field.
@@ -19,15 +20,15 @@ pub struct Tally {
     pub heal_micros: Vec<u64>,
 }
 
-/// Tallies by the first two steps of a path.
+/// Tallies by field.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct History(pub BTreeMap<Path, Tally>);
 
 impl History {
-    pub fn count(&mut self, transition: &Transition, now: Timestamp) {
+    pub fn count(&mut self, kind: Kind, transition: &Transition, now: Timestamp) {
         match transition {
-            Transition::Detected(fields) => self.for_each(fields, |tally, _| tally.seen += 1),
-            Transition::Resolved(Resolution::Healed, fields) => self.for_each(fields, |tally, field| {
+            Transition::Detected(fields) => self.for_each(kind, fields, |tally, _| tally.seen += 1),
+            Transition::Resolved(Resolution::Healed, fields) => self.for_each(kind, fields, |tally, field| {
                 // Several parts of one field can drift together and heal apart.
                 tally.healed = tally.seen.min(tally.healed + 1);
                 tally
@@ -39,10 +40,10 @@ impl History {
         }
     }
 
-    fn for_each(&mut self, fields: &[Field], update: impl Fn(&mut Tally, &Field)) {
+    fn for_each(&mut self, kind: Kind, fields: &[Field], update: impl Fn(&mut Tally, &Field)) {
         let mut counted = BTreeSet::new();
         for field in fields.iter().filter(|field| field.finding.cause == Cause::Edited) {
-            let head = field.finding.path.head();
+            let head = kind.field(&field.finding.path);
             if counted.insert(head.clone()) {
                 update(self.0.entry(head).or_default(), field);
             }

@@ -9,22 +9,29 @@ use super::view::{Arrival, Changes};
 use super::{Engine, Rewind};
 use crate::drift::{Continuity, Replica};
 use crate::journal::{Entry, Fact, Subject};
-use crate::kinds::Key;
+use crate::kinds::{Key, secrets};
 use crate::model::{Metadata, Object, Provenance, digest, size};
 use crate::records::{Acceptance, RecordKind, Stored};
+use crate::revert::PauseList;
 use crate::review::Requester;
 use crate::watch::WatchId;
 
 impl Engine {
     pub(super) fn on_item(&mut self, id: &WatchId, json: &str, arrival: Arrival, now: Timestamp) {
         let changes = match item::parse(id, json) {
-            Ok(Parsed::Object(kind, object)) => {
+            Ok(Parsed::Object(kind, mut object)) => {
                 let key = self.view.key(kind, &object.metadata.namespace, &object.metadata.name);
+                if self.is_left_out(&key, &object) {
+                    return;
+                }
+                if kind.is_secret() {
+                    secrets::conceal_object(&key, &mut object);
+                }
                 self.view.watches_mut().note_listed(id, digest(&key));
                 let known = self.objects.get(&key).and_then(|state| state.versions.resource_version());
                 // After a restore, the list's own version may have passed ours again. An object's has not.
                 match known.zip(object.resource_version()) {
-                    Some((from, to)) if arrival == Arrival::Listed && to < from => {
+                    Some((from, to)) if arrival == Arrival::Listed && to < from && !id.topic.may_fail_alone() => {
                         self.rewind = Some(Rewind { watch: id.clone(), from, to });
                     }
                     _ => {
@@ -35,7 +42,7 @@ impl Engine {
                 return;
             }
             Ok(Parsed::Record(kind, stored)) => {
-                let known = stored.key().and_then(|key| self.records.resource_version(kind, &key));
+                let known = self.key_of(&stored).and_then(|key| self.records.resource_version(kind, &key));
                 let requester = self.requester(&stored.metadata, known, json, arrival, now);
                 return self.on_record(id, kind, &stored, provenance(requester), arrival, now);
             }
@@ -50,6 +57,7 @@ impl Engine {
                 let requester = self.requester(&list.metadata, known, json, arrival, now);
                 named(self.view.on_pause_list(id, list, arrival, self.replica, now), requester)
             }
+            Ok(Parsed::Autoscaler(hpa)) => self.view.on_autoscaler(id, &hpa, arrival),
             Ok(Parsed::Release(secret)) => self.view.on_release(id, &secret, arrival, now),
             Ok(Parsed::Owner(kind, object)) => self.view.on_owner(id, kind, object, arrival, now),
             Err(undecodable) => {
@@ -61,6 +69,18 @@ impl Engine {
             }
         };
         self.spread(changes, now);
+    }
+
+    /// An object that is known already stays audited, so that no edit can take it out.
+    fn is_left_out(&self, key: &Key, object: &Object) -> bool {
+        let Some(kind) = key.kind.discovered() else { return false };
+        let is_our_own = key.kind.is("", "ConfigMap") && *key.name == *PauseList::NAME;
+        (is_our_own || kind.is_bookkeeping(object)) && self.objects.get(key).is_none()
+    }
+
+    fn key_of(&self, stored: &Stored<'_>) -> Option<Key> {
+        let key = stored.key(self.view.kinds(), self.view.own_namespace())?;
+        Some(self.view.key(key.kind, &key.namespace, &key.name))
     }
 
     /// A list may have skipped any number of writes, so only a watch confirms a review.
@@ -135,7 +155,7 @@ impl Engine {
         now: Timestamp,
     ) {
         self.view.note_record_created(stored.metadata.creation_timestamp.unwrap_or(now));
-        let Some(key) = stored.key().map(|key| self.view.key(key.kind, &key.namespace, &key.name)) else { return };
+        let Some(key) = self.key_of(stored) else { return };
         let Ok(resource_version) = stored.metadata.resource_version.parse() else { return };
         if !self.view.watches().covers(&key) {
             return;
@@ -160,6 +180,8 @@ impl Engine {
             Replica::Leader => Authority::Ours,
         };
         let (digest, fact) = match stored.read(kind) {
+            // Its fields may have other names now, so it is only there to be replaced.
+            Ok((_, digest)) if stored.is_of_another_version(key.kind) => (Ok(!digest), None),
             Ok((content, digest)) => {
                 let accepted = state.take_record(content, authority, now);
                 (Ok(digest), accepted.map(|Acceptance { fields, author, .. }| Fact::Accepted { fields, author }))

@@ -11,8 +11,9 @@ use super::view::{ClusterView, Owner};
 use crate::compare::{self, Declared, Snapshot};
 use crate::drift::{Cause, Continuity, Exceptions};
 use crate::intent::helm::{ReleaseId, Revision};
-use crate::intent::{Baseline, Deployment, Intent, OwnerChange, Problem, Resolved};
-use crate::kinds::Indexed;
+use crate::intent::{Admission, Baseline, Deployment, Intent, OwnerChange, Problem, Resolved};
+use crate::journal::wording;
+use crate::kinds::{Discovered, Indexed};
 use crate::managers::Classifier;
 use crate::model::{Difference, MANAGER, Path, PathMap, Source};
 use crate::records::RecordKind;
@@ -92,6 +93,9 @@ pub fn compare(case: Case<'_>) -> Result<Comparison, Vec<WatchRequest>> {
         Deployment { live, last_good: &last_good, roles: view.roles(), server_minor: view.server_minor() }
             .adjust(intent);
     }
+    if let Some(kind) = key.kind.discovered() {
+        admit(case, kind, &mut resolved);
+    }
 
     let mut deferrals = exceptions::defer_to_operator(case, &mut resolved, &owners);
     let has_copies = exceptions::may_have_copied_edits(case, &resolved);
@@ -132,6 +136,32 @@ pub fn compare(case: Case<'_>) -> Result<Comparison, Vec<WatchRequest>> {
     let is_owner_ahead = !differences.is_empty()
         && baseline.as_ref().is_some_and(|baseline| is_owner_ahead(case, baseline, &readings, &owners));
     Ok(Comparison { resolved, intended, differences, baseline, exceptions, readings, is_owner_ahead, owner_kind })
+}
+
+/// Gives the intent of a discovered kind what is not the declaration's to say.
+fn admit(
+    Case { context: Context { view, .. }, key, state, live, .. }: Case<'_>,
+    kind: &Discovered,
+    resolved: &mut Resolved,
+) {
+    let Some(intent) = &mut resolved.intent else { return };
+    intent.must_exist &= !kind.expires(&intent.document) && view.kinds().current(key.kind).is_some();
+    if state.versions.presence() == Presence::NeverSeen {
+        return;
+    }
+    let findings = state.drift().into_iter().flat_map(|drift| drift.findings());
+    let edits = findings.filter(|it| it.cause == Cause::Edited && live.normalized.has(&it.path, it.actual.as_ref()));
+    let is_autoscaled = kind.resource.is_scalable && view.is_autoscaled(key);
+    let admission = Admission {
+        last_good: &|| state.versions.last_good().map(|good| Snapshot::new(key.kind, good)),
+        edited: PathMap::of(edits.map(|finding| &finding.path)),
+        roles: view.roles(),
+        kind,
+        live,
+        is_autoscaled,
+    };
+    resolved.notes.extend(admission.adjust(intent).iter().map(wording::stored_otherwise));
+    resolved.notes.extend(is_autoscaled.then(|| wording::AUTOSCALED.to_owned()));
 }
 
 /// The order of events says so if they were seen in time. After a restart or a delay, the server's times do.
@@ -235,7 +265,7 @@ fn differences(Case { context, state, live, .. }: Case<'_>, intent: &Intent, int
             return true;
         }
         // An atomic field is unknown as a whole, but a later edit of one of its parts still shows.
-        let hides = |unknown: &&Path| !(live.is_atomic(path) && **unknown == path.head());
+        let hides = |unknown: &&Path| live.atomic_field(path).as_ref() != Some(*unknown);
         !unknown.around(path).any(hides) && !is_brought_back(path)
     });
     let foreign = intent.unknown.iter().filter_map(|path| Some((path.clone(), live.get(path)?.clone())));

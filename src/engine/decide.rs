@@ -49,6 +49,8 @@ pub fn decision(context: Context<'_>, judgement: &Judgement, initiative: Initiat
             || view.watches().is_stale(Topic::Pauses, &key.namespace)
             || view.watches().staleness(key, release.is_some()).is_some(),
         is_namespace_unreadable: view.watches().has_failed(Topic::Namespaces, &key.namespace),
+        are_autoscalers_unreadable: !view.watches().is_listed(Topic::Autoscalers, &key.namespace)
+            || view.watches().is_stale(Topic::Autoscalers, &key.namespace),
         is_config_settling: view.is_config_settling(),
         may_be_declared_unread: view.may_be_declared_unread(&comparison.resolved),
         is_paused: details.activity.pause.is_some() || view.pauses_around(key, *now).iter().any(Option::is_some),
@@ -175,6 +177,10 @@ pub fn request(context: Context<'_>, judgement: &Judgement, decision: &Decision)
         Remembered { good: last_good.as_ref().map_or(before_wipe, |good| &good.normalized["spec"]), before_wipe };
     let plan = if decision.fields.is_empty() {
         None
+    } else if key.kind.is_discovered() {
+        let restored = decision.fields.iter().map(|field| &field.finding).filter(|_| *is_present);
+        let findings: Vec<_> = restored.chain(&decision.drift_before_deletion).collect();
+        Some(Plan::as_seen(live, !is_present, last_good.as_ref(), &comparison.intended, &findings))
     } else if *is_present {
         let findings: Vec<_> = decision.fields.iter().map(|field| &field.finding).collect();
         // The intent also gives the values that a change of type wiped, and a foreign release must not choose those.
@@ -215,6 +221,9 @@ pub fn request(context: Context<'_>, judgement: &Judgement, decision: &Decision)
         drift_id: details.drift.id.clone(),
         intent: judgement.intent().map(|intent| intent.document.clone()).unwrap_or_default(),
         watched: context.view.watched().clone(),
+        hides_free_text: key.kind.is_discovered()
+            && context.replica == Replica::Leader
+            && !context.view.config().audit.show_free_text,
         issued: *now,
         preconditions,
         plan,

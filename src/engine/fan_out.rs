@@ -26,9 +26,7 @@ pub struct FanOut<'a> {
 impl FanOut<'_> {
     /// Takes in what a finished list or a failed watch means for the objects, and marks those that it affects.
     pub fn on_health_change(&mut self, id: &WatchId, HealthChange { survivors, extent }: HealthChange) {
-        let is_gone = |key: &Key| {
-            id.covers(&key.namespace) && survivors.as_ref().is_some_and(|names| !names.contains(&digest(key)))
-        };
+        let is_gone = |key: &Key| survivors.as_ref().is_some_and(|names| !names.contains(&digest(key)));
         match (&id.topic, &survivors) {
             (Topic::Objects(kind), _) => {
                 for (key, state) in
@@ -44,7 +42,8 @@ impl FanOut<'_> {
                 }
             }
             (Topic::Records(kind), Some(_)) => {
-                let mut gone: Vec<_> = self.records.keys(*kind).filter(|key| is_gone(key)).cloned().collect();
+                let covered = self.records.keys(*kind).filter(|key| id.covers(self.records.namespace_of(key)));
+                let mut gone: Vec<_> = covered.filter(|key| is_gone(key)).cloned().collect();
                 gone.sort();
                 for key in gone {
                     self.records.on_deleted(*kind, &key);
@@ -72,6 +71,10 @@ impl FanOut<'_> {
         let keys = match affected {
             Affected::Object(key) => vec![key],
             Affected::Declared(key, declarer) if self.view.watches().covers(&key) => {
+                // The source may have been read by an earlier definition of the kind.
+                let Some(kind) = self.view.kinds().current(key.kind) else { return Vec::new() };
+                let key =
+                    if kind.has_definition_of(key.kind) { key } else { self.view.key(kind, &key.namespace, &key.name) };
                 let (key, state) = self.objects.track(key);
                 state.versions.declare(declarer);
                 vec![key]

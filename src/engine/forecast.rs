@@ -12,10 +12,32 @@ use crate::revert::Initiative;
 use crate::review::{Request, Review};
 
 /// A write to an audited object that the server has yet to store.
-pub struct Proposal {
-    pub key: Key,
-    /// As it would be, or as it is if it would be deleted.
-    pub object: Object,
+pub enum Proposal {
+    /// The object as it would be, or as it is if it would be deleted.
+    Object { api_version: String, kind: String, object: Box<Object> },
+    /// A write to the scale subresource, whose review has nothing else of the object.
+    Scale { group: String, plural: String, namespace: String, name: String, replicas: u64 },
+}
+
+impl Proposal {
+    /// `None` unless it is about an audited kind, in the version that is read.
+    fn into_object(self, context: Context<'_>) -> Option<(Key, Object)> {
+        let kinds = context.view.kinds();
+        match self {
+            Self::Object { api_version, kind, object } => {
+                let kind = kinds.of(&api_version, &kind).filter(|kind| kind.names().api_version == api_version)?;
+                Some((Key::new(kind, object.metadata.namespace.as_str(), &object.metadata.name), *object))
+            }
+            Self::Scale { group, plural, namespace, name, replicas } => {
+                let kind = kinds.all().find(|kind| kind.group() == group && kind.names().plural == plural)?;
+                let key = Key::new(kind, namespace.as_str(), &name);
+                let mut object = context.objects.get(&key)?.versions.object(&key);
+                object.spec.as_object_mut()?.insert("replicas".to_owned(), replicas.into());
+                object.metadata.managed_fields.iter_mut().for_each(|entry| entry.give_up(&["f:spec"], "f:replicas"));
+                Some((key, object))
+            }
+        }
+    }
 }
 
 pub struct Forecast {
@@ -26,15 +48,11 @@ pub struct Forecast {
 
 /// Anyone who reaches the webhook can ask this. So it answers only those who know the object's uid and version, and
 /// only about fields that are in sync, whose intent is the live value that they know already.
-pub fn forecast(
-    context: Context<'_>,
-    review: &Review,
-    Proposal { key, mut object }: Proposal,
-    now: Timestamp,
-) -> Option<Forecast> {
-    let (Request::Update { old_version, .. } | Request::Delete { old_version }) = review.request else { return None };
+pub fn forecast(context: Context<'_>, review: &Review, proposal: Proposal, now: Timestamp) -> Option<Forecast> {
+    let (old_version, (key, mut object)) = (review.request.old_version()?, proposal.into_object(context)?);
     let known = context.objects.get(&key).filter(|state| state.is_present() && state.versions.is_judged())?;
     if context.view.mode(&key.namespace).0 != Mode::Revert
+        || !context.view.config().reverts(key.kind)
         || known.versions.resource_version() != Some(old_version)
         || known.versions.object(&key).metadata.uid != review.uid
         || size::excess(&object).is_some()

@@ -60,7 +60,8 @@ pub fn gather(context: Context<'_>, now: Timestamp) -> Gauges<'_> {
         gauges.modes.push((name, view.mode(name).0));
         gauges.namespace_pauses.extend(view.namespaces().pause(name, view.config(), now).map(|pause| (name, pause)));
     }
-    let listed = view.namespaces().lists().flat_map(|(_, list)| list.on_objects(view.config().revert.max_pause));
+    let listed =
+        view.namespaces().lists().flat_map(|(_, list)| list.on_objects(view.kinds(), view.config().revert.max_pause));
     for (key, pause) in listed.filter(|(_, pause)| pause.is_in_force(now)) {
         if gauges.object_pauses.get(&key).is_none_or(|annotated| annotated.end < pause.end) {
             gauges.object_pauses.insert(key, pause);

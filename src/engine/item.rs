@@ -13,6 +13,7 @@ use crate::watch::{Topic, WatchId};
 pub enum Parsed<'a> {
     Object(Kind, Object),
     Namespace(Object),
+    Autoscaler(Object),
     Pauses(PauseList),
     Release(Secret),
     Record(RecordKind, Stored<'a>),
@@ -30,6 +31,7 @@ pub fn parse<'a>(id: &'a WatchId, json: &'a str) -> Result<Parsed<'a>, Box<Undec
     let item = match &id.topic {
         Topic::Objects(kind) => serde_json::from_str(json).map(|object| Parsed::Object(*kind, object)),
         Topic::Namespaces => serde_json::from_str(json).map(Parsed::Namespace),
+        Topic::Autoscalers => serde_json::from_str(json).map(Parsed::Autoscaler),
         Topic::Pauses => serde_json::from_str(json).map(Parsed::Pauses),
         Topic::Releases => serde_json::from_str(json).map(Parsed::Release),
         Topic::Records(kind) => serde_json::from_str(json).map(|stored| Parsed::Record(*kind, stored)),

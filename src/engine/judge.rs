@@ -15,7 +15,7 @@ use crate::drift::{Continuity, DriftId, Field, Finding, Replica, Transition};
 use crate::journal::{Entry, Fact};
 use crate::kinds::Key;
 use crate::managers::Change;
-use crate::model::{Mode, Object, Provenance, Resolution, Source, sha256};
+use crate::model::{Mode, Object, Provenance, Resolution, Source, sha256, size};
 use crate::records::{Activity, RecordKind};
 use crate::revert::handback;
 use crate::review::Verb;
@@ -151,7 +151,8 @@ fn mode(Case { context, key, live, .. }: Case<'_>, comparison: &Comparison) -> M
     let selector = &context.view.config().watch.selector;
     let is_selected = selector.matches(|name| live.object.label(name))
         || selector.matches(|name| comparison.intended["metadata"]["labels"][name].as_str());
-    if is_selected { context.view.judging_mode(&key.namespace) } else { Mode::Off }
+    let most = if context.view.config().reverts(key.kind) { Mode::Revert } else { Mode::Audit };
+    if is_selected { context.view.judging_mode(&key.namespace).min(most) } else { Mode::Off }
 }
 
 fn announce_pause_and_problems(context: Context<'_>, state: &ObjectState, judgement: &mut Judgement) {
@@ -173,7 +174,7 @@ fn announce_pause_and_problems(context: Context<'_>, state: &ObjectState, judgem
 fn announce_transitions(context: Context<'_>, judgement: &mut Judgement) {
     for (drift_id, transition) in std::mem::take(&mut judgement.details.pending_transitions) {
         let activity = &mut judgement.details.activity;
-        activity.history.count(&transition, judgement.now);
+        activity.history.count(judgement.key.kind, &transition, judgement.now);
         activity.owner_kind.clone_from(&judgement.comparison.owner_kind);
         let fact = match &transition {
             Transition::Detected(_) => Fact::Detected,
@@ -268,9 +269,16 @@ fn retention(context: Context<'_>, state: &ObjectState, judgement: &Judgement) -
         || details.activity != Activity::default()
         || !details.exceptions.is_empty();
     let is_followed = source.is_some() || details.activity.undeclared.is_some();
-    if is_followed && presence != Presence::NeverSeen && is_worth_storing {
+    if is_followed && presence != Presence::NeverSeen && is_worth_storing && can_be_stored(live) {
         Retention::Stored
     } else {
         Retention::InMemory
     }
+}
+
+/// The digests of a Secret mean nothing to another process, and a record holds an object up to three times.
+fn can_be_stored(live: &Snapshot) -> bool {
+    const MAX_BYTES: usize = 256 << 10;
+    let bytes = || live.object.rest.values().chain([&live.object.spec]).map(size::bytes).sum::<usize>();
+    !live.kind.is_discovered() || (!live.kind.is_secret() && bytes() <= MAX_BYTES)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::versions::{Presence, Versions};
 use crate::drift::{Drift, DriftId, Exceptions, Expected, Finding, Transition, Undeclared};
 use crate::intent::{Baseline, Problem};
-use crate::kinds::Key;
+use crate::kinds::{Key, Kind};
 use crate::model::Source;
 use crate::model::duration::shift;
 use crate::model::large_values::{digest_of, is_digest};
@@ -34,7 +34,7 @@ impl Details {
     fn annotation_values(&mut self) -> impl Iterator<Item = &mut String> {
         let open = self.drift.fields.iter_mut().map(|field| &mut field.finding);
         let delegated = self.exceptions.delegations.iter_mut().map(|delegation| &mut delegation.finding);
-        let findings = open.chain(&mut self.ignored).chain(delegated).filter(|it| it.path.text(1) == "annotations");
+        let findings = open.chain(&mut self.ignored).chain(delegated).filter(|it| it.path.is_annotation());
         let values = findings.flat_map(|Finding { expected, actual, .. }| {
             let expected = if let Expected::Value(value) = expected { Some(value) } else { None };
             expected.into_iter().chain(actual)
@@ -243,6 +243,15 @@ impl ObjectTable {
     pub fn track(&mut self, key: Key) -> (Key, &mut ObjectState) {
         let entry = self.0.entry(key);
         (entry.key().clone(), entry.or_default())
+    }
+
+    /// Has an object judged by a later definition of its kind, and returns its new key.
+    pub fn redefine(&mut self, key: &Key, kind: Kind) -> Key {
+        let redefined = Key::new(kind, std::sync::Arc::clone(&key.namespace), &key.name);
+        if let Some(state) = self.0.remove(key) {
+            self.0.insert(redefined.clone(), state);
+        }
+        redefined
     }
 
     pub fn remove(&mut self, key: &Key) {

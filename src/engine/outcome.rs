@@ -70,7 +70,9 @@ pub fn count_revert(earlier: Option<&Reverts>, request: &RevertRequest, now: Tim
     let drifted = request.fields.iter().map(Field::since).min().unwrap_or(now);
     let mut undone = BTreeMap::new();
     for Field { finding, .. } in &request.fields {
-        undone.entry(finding.path.head().to_string()).or_insert_with(|| BriefChange::of(request.key.kind, finding));
+        undone
+            .entry(request.key.kind.field(&finding.path).to_string())
+            .or_insert_with(|| BriefChange::of(request.key.kind, finding));
     }
-    Reverts::after(earlier, drifted, now, undone.into_values().collect())
+    Reverts::after(request.key.kind, earlier, drifted, now, undone.into_values().collect())
 }

@@ -16,7 +16,7 @@ use super::unread::{self, UnreadSource};
 use crate::config::Config;
 use crate::drift::{Finding, Undeclared};
 use crate::intent::Baseline;
-use crate::kinds::Key;
+use crate::kinds::{Key, Kind, Kinds};
 use crate::model::{Hold, Mode, Path, Source};
 use crate::records::{Acceptance, Record, RecordKind, RecordWrite};
 use crate::revert::{Decision, Initiative, Pause, RevertRequest};
@@ -137,6 +137,19 @@ impl<'a> Query<'a> {
         self.context.view.config()
     }
 
+    pub fn kinds(self) -> &'a Kinds {
+        self.context.view.kinds()
+    }
+
+    pub fn audited_kinds(self) -> Vec<Kind> {
+        self.kinds().named(&self.config().watch.kinds)
+    }
+
+    /// The daemon's namespace, which holds what is stored of cluster-scoped objects.
+    pub fn own_namespace(self) -> &'a str {
+        self.context.view.own_namespace()
+    }
+
     /// Whether anything is known of the object, if only a record.
     pub fn knows(self, key: &Key) -> bool {
         self.context.objects.get(key).is_some()
@@ -198,6 +211,9 @@ impl<'a> Query<'a> {
         let is_undeclared = details.activity.undeclared.is_some();
         if fields.is_empty() && author.is_none() && !is_undeclared {
             return Ok(None);
+        }
+        if key.kind.is_secret() {
+            return Err("nothing is stored of a Secret; deploy it again, or add an ignore rule".to_owned());
         }
         let Some(mut record) = self.context.objects.get(key).and_then(|state| state.baseline_record()) else {
             return Ok(None);

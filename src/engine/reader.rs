@@ -142,7 +142,7 @@ impl<'a> Reader<'a> {
             controller: Some(true),
             block_owner_deletion: None,
         };
-        Some((profiles.flat_map(|profile| profile.children(&owner, self)).collect(), controller))
+        Some((profiles.flat_map(|profile| profile.children(&owner, self, self.view.kinds())).collect(), controller))
     }
 }
 

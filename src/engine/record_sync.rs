@@ -46,6 +46,8 @@ pub type MayWrite<'a> = &'a dyn Fn(RecordKind, &str) -> bool;
 
 #[derive(Default)]
 pub struct RecordSync {
+    /// The daemon's, which holds the records of cluster-scoped objects.
+    own_namespace: String,
     /// Indexed by record kind.
     stored: HashMap<Key, [RecordState; 2]>,
     /// The records that differ from what they should hold, indexed by kind. None of them is being written.
@@ -59,6 +61,14 @@ pub struct RecordSync {
 }
 
 impl RecordSync {
+    pub fn new(own_namespace: &str) -> Self {
+        Self { own_namespace: own_namespace.to_owned(), ..Self::default() }
+    }
+
+    pub fn namespace_of<'a>(&'a self, key: &'a Key) -> &'a str {
+        if key.is_cluster_scoped() { &self.own_namespace } else { &key.namespace }
+    }
+
     fn get(&self, kind: RecordKind, key: &Key) -> &RecordState {
         self.stored.get(key).map_or(&RecordState::Never, |stored| &stored[kind as usize])
     }
@@ -224,8 +234,9 @@ impl RecordSync {
             return Err(reason.to_owned());
         }
         let resource_version = self.resource_version(kind, key);
-        let object = content.map(|record| record.encode(key, resource_version));
-        Ok(RecordWrite { kind, key: key.clone(), exists: resource_version.is_some(), object })
+        let namespace = self.namespace_of(key).to_owned();
+        let object = content.map(|record| record.encode(key, &namespace, resource_version));
+        Ok(RecordWrite { kind, key: key.clone(), namespace, exists: resource_version.is_some(), object })
     }
 }
 

@@ -24,7 +24,8 @@ const NEWS_FOR: Duration = Duration::seconds(24 * 3600);
 pub fn track(case: Case<'_>, comparison: &Comparison, earlier: Option<&Undeclared>) -> Option<(Undeclared, Vec<Fact>)> {
     let Case { context, state, live, change, now, .. } = case;
     let resolved = &comparison.resolved;
-    if resolved.intent.is_some() {
+    // Nothing is stored of a Secret, so each start would announce it again.
+    if resolved.intent.is_some() || live.kind.is_secret() {
         return None;
     }
     let is_replaced = change.is_some_and(|(change, _)| change.before.object.metadata.uid != live.object.metadata.uid);

@@ -2,8 +2,10 @@
 //!
 //! Each change of the view returns what it affects, and judges nothing itself.
 
+mod autoscalers;
 mod namespaces;
 mod owners;
+mod scope;
 mod watches;
 
 use std::collections::{BTreeSet, HashSet};
@@ -14,8 +16,10 @@ use serde_json::Value;
 
 pub use namespaces::Namespaces;
 pub use owners::{Owner, OwnerName, OwnerPart, Owners};
+pub use scope::Scope;
 pub use watches::{Arrival, Extent, HealthChange, Received, Watches};
 
+use self::autoscalers::{AutoscalerName, Autoscalers};
 use super::versions::Declarer;
 use crate::compare::Watched;
 use crate::config::{Config, IgnoreRules};
@@ -25,40 +29,12 @@ use crate::intent::manifest::{Manifest, Manifests};
 use crate::intent::profile::{Catalog, Profile};
 use crate::intent::{Resolved, Sources};
 use crate::journal::{Entry, Fact, Subject};
-use crate::kinds::{Key, Kind};
+use crate::kinds::{Key, Kind, Kinds};
 use crate::managers::Roles;
 use crate::model::duration::shift;
 use crate::model::{GroupKind, Mode, Object, Reference, Source, digest, is_name};
-use crate::records::RecordKind;
 use crate::revert::{Pause, PauseList};
 use crate::watch::{Topic, WatchId, WatchRequest};
-
-/// What an engine reads and judges.
-#[derive(Clone, Copy)]
-pub struct Scope {
-    /// Intent is also read from the cluster, as are namespaces and records. Otherwise only objects are listed.
-    pub reads_cluster_intent: bool,
-    /// Releases are also read outside `watch.namespaces`, where an object says that Flux stores its own. A daemon
-    /// must not, or a tenant's label would start a watch of Secrets.
-    pub follows_flux_labels: bool,
-    /// No large annotation is replaced by its digest, since a command shows them and soon ends.
-    pub keeps_every_value: bool,
-    /// A namespace in a lower mode is judged as if it were in this one.
-    pub least_mode: Mode,
-    /// The minor version of Kubernetes, which decides the fields that an object can have.
-    pub server_minor: Option<u32>,
-}
-
-impl Scope {
-    /// Reads everything, and leaves alone a namespace that is `off`.
-    pub const DEFAULT: Self = Self {
-        reads_cluster_intent: true,
-        follows_flux_labels: false,
-        keeps_every_value: false,
-        least_mode: Mode::Off,
-        server_minor: None,
-    };
-}
 
 /// What has to be judged again after a change of the view.
 pub enum Affected {
@@ -88,6 +64,7 @@ pub struct ClusterView {
     manifests: Manifests,
     releases: Releases,
     owners: Owners,
+    autoscalers: Autoscalers,
     /// The earliest sign of driftwarden in this cluster: its oldest record, or the start of this process.
     installed_at: Timestamp,
     /// Everything has been listed and judged once, so intent that appears from here on is new.
@@ -98,23 +75,21 @@ pub struct ClusterView {
 
 impl ClusterView {
     pub fn new(config: Config, profiles: Vec<Profile>, scope: Scope, now: Timestamp) -> Self {
-        let mut topics: Vec<_> = config.watch.kinds.iter().copied().map(Topic::Objects).collect();
-        if scope.reads_cluster_intent {
-            topics.splice(..0, RecordKind::ALL.map(Topic::Records));
-            topics.extend([Topic::Namespaces, Topic::Pauses]);
-            topics.extend(config.intent.helm.then_some(Topic::Releases));
-            topics.extend(profiles.iter().map(|profile| Topic::Related(Arc::new(profile.owner.kind()))));
-        }
-        let ids = WatchId::each(&topics, &config.watch.namespaces);
+        let ids = scope.watches(&config, &profiles);
         let mut view = Self {
             roles: config.roles(),
             ignore_rules: config.ignore_rules(),
             watched: config.watched(),
-            watches: Watches::new(!config.watch.namespaces.is_empty(), config.watch.stale_after),
+            watches: Watches::new(
+                !config.watch.namespaces.is_empty(),
+                Arc::clone(&scope.own_namespace),
+                config.watch.stale_after,
+            ),
             namespaces: Namespaces::default(),
             manifests: Manifests::default(),
             releases: Releases::default(),
             owners: Owners::default(),
+            autoscalers: Autoscalers::default(),
             installed_at: now,
             has_started: false,
             is_config_settling: false,
@@ -133,7 +108,7 @@ impl ClusterView {
 
     /// A view with this one's settings and manifests and nothing of the cluster, and the objects that those declare.
     pub fn restarted(&mut self, now: Timestamp) -> (Self, Vec<Affected>) {
-        let mut view = Self::new(self.config.clone(), std::mem::take(&mut self.profiles), self.scope, now);
+        let mut view = Self::new(self.config.clone(), std::mem::take(&mut self.profiles), self.scope.clone(), now);
         (view.is_config_settling, view.has_unread_manifests) = (self.is_config_settling, self.has_unread_manifests);
         view.installed_at = self.installed_at;
         let manifests = self.manifests.take_all();
@@ -143,6 +118,40 @@ impl ClusterView {
 
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    pub fn kinds(&self) -> &Kinds {
+        &self.scope.kinds
+    }
+
+    pub fn own_namespace(&self) -> &Arc<str> {
+        &self.scope.own_namespace
+    }
+
+    pub fn is_autoscaled(&self, key: &Key) -> bool {
+        self.autoscalers.scales(key)
+    }
+
+    /// Takes over what discovery has found, and starts or ends the watches that follow from it. Returns those that end.
+    pub fn set_kinds(&mut self, kinds: Kinds) -> Vec<(WatchId, HealthChange)> {
+        let earlier = std::mem::replace(&mut self.scope.kinds, kinds);
+        let is_new = |id: &WatchId| match id.topic {
+            Topic::Objects(kind) => !earlier.current(kind).is_some_and(|known| known.has_definition_of(kind)),
+            _ => false,
+        };
+        let (new, others): (Vec<_>, Vec<_>) =
+            self.scope.watches(&self.config, &self.profiles).into_iter().partition(is_new);
+        for id in others.into_iter().filter(|id| !matches!(id.topic, Topic::Related(_))) {
+            // What releases and records have for a kind was passed over while that kind was unknown.
+            if !new.is_empty() && matches!(id.topic, Topic::Releases | Topic::Records(_)) {
+                self.watches.list_again(id);
+            } else {
+                self.watches.request(WatchRequest::new(id));
+            }
+        }
+        new.into_iter().for_each(|id| self.watches.start_after_lists(id));
+        let gone = earlier.discovered().iter().filter(|kind| self.scope.kinds.current(**kind).is_none());
+        gone.flat_map(|kind| self.watches.end(*kind)).collect()
     }
 
     pub fn server_minor(&self) -> Option<u32> {
@@ -226,7 +235,7 @@ impl ClusterView {
     pub fn is_terminating(&self, namespace: &Arc<str>) -> bool {
         match self.namespaces.get(namespace) {
             Some(known) => known.is_terminating,
-            None => self.watches.is_listed(Topic::Namespaces, namespace),
+            None => !namespace.is_empty() && self.watches.is_listed(Topic::Namespaces, namespace),
         }
     }
 
@@ -241,10 +250,12 @@ impl ClusterView {
 
     /// The further watch that would hold the object's Helm release, if it is wanted and has yet to answer.
     pub fn awaited_releases(&self, object: &Object) -> Option<WatchRequest> {
-        if !(self.scope.follows_flux_labels && self.scope.reads_cluster_intent && self.config.intent.helm) {
+        if !(self.scope.follows_releases && self.scope.reads_cluster_intent && self.config.intent.helm) {
             return None;
         }
-        let namespace = helm::flux_namespace(object).filter(|name| is_name(name))?;
+        let named = ReleaseId::of(object).filter(|_| object.metadata.namespace.is_empty());
+        let namespace =
+            helm::flux_namespace(object).or(named.as_ref().map(|id| &*id.namespace)).filter(|name| is_name(name))?;
         let id = self.watches.id(Topic::Releases, &namespace.into());
         (self.watches.get(&id).is_none() || !self.watches.is_settled(&id)).then(|| WatchRequest::new(id))
     }
@@ -301,7 +312,7 @@ impl ClusterView {
 
     pub fn review_namespaces(&mut self, replica: Replica, now: Timestamp) -> Changes {
         let mut changes = Changes::default();
-        for (name, entries) in self.namespaces.review_all(&self.config, replica, now) {
+        for (name, entries) in self.namespaces.review_all(&self.config, &self.scope.kinds, replica, now) {
             changes.affected.push(Affected::Namespace(name));
             changes.entries.extend(entries);
         }
@@ -323,7 +334,7 @@ impl ClusterView {
             return Changes { affected: vec![Affected::Namespace(name.into())], entries: Vec::new() };
         }
         let name = self.namespaces.insert(object);
-        match self.namespaces.review(&name, &self.config, replica, now) {
+        match self.namespaces.review(&name, &self.config, &self.scope.kinds, replica, now) {
             Some(entries) => Changes { affected: vec![Affected::Namespace(name)], entries },
             None => Changes::default(),
         }
@@ -340,14 +351,14 @@ impl ClusterView {
         let name = self.namespaces.shared_name(&list.metadata.namespace);
         self.watches.note_listed(id, digest(&name));
         self.namespaces.set_list(&name, (arrival != Arrival::Deleted).then_some(list));
-        let entries = self.namespaces.review(&name, &self.config, replica, now).unwrap_or_default();
+        let entries = self.namespaces.review(&name, &self.config, &self.scope.kinds, replica, now).unwrap_or_default();
         Changes { affected: vec![Affected::Namespace(name)], entries }
     }
 
     pub fn on_release(&mut self, id: &WatchId, secret: &Secret, arrival: Arrival, now: Timestamp) -> Changes {
         let Some((release, number, _)) = Revision::label(&secret.metadata) else { return Changes::default() };
         self.watches.note_listed(id, digest(&(&release, number)));
-        let revision = if arrival == Arrival::Deleted { None } else { Revision::read(secret) };
+        let revision = if arrival == Arrival::Deleted { None } else { Revision::read(secret, &self.scope.kinds) };
         let unreadable = |reason| Entry::new(Subject::namespace(&release.namespace), Fact::Unreadable { reason }, now);
         let entries = revision.iter().filter_map(Revision::corruption).map(unreadable).collect();
         Changes { affected: self.set_revision(&release, number, revision), entries }
@@ -372,6 +383,24 @@ impl ClusterView {
         match revision {
             Some(revision) => self.releases.insert(revision),
             None => self.releases.remove(id, number),
+        }
+        affected
+    }
+
+    pub fn on_autoscaler(&mut self, id: &WatchId, hpa: &Object, arrival: Arrival) -> Changes {
+        let name = (hpa.metadata.namespace.clone(), hpa.metadata.name.clone());
+        self.watches.note_listed(id, digest(&name));
+        Changes {
+            affected: self.set_autoscaler(name, (arrival != Arrival::Deleted).then_some(hpa)),
+            entries: Vec::new(),
+        }
+    }
+
+    fn set_autoscaler(&mut self, name: AutoscalerName, hpa: Option<&Object>) -> Vec<Affected> {
+        let mut affected = Vec::new();
+        for target in self.autoscalers.set(name, hpa) {
+            let kinds = self.scope.kinds.discovered().iter().filter(|kind| kind.names().kind == target.kind);
+            affected.extend(kinds.map(|kind| Affected::Object(self.key(*kind, &target.namespace, &target.name))));
         }
         affected
     }
@@ -431,6 +460,13 @@ impl ClusterView {
                 for name in gone.cloned().collect::<Vec<_>>() {
                     self.owners.remove(id, &name);
                     affected.push(Affected::Owner(Reference::new(kind, &name.0, &name.1)));
+                }
+            }
+            Topic::Autoscalers => {
+                let gone =
+                    self.autoscalers.names().filter(|name| id.covers(&name.0) && !survivors.contains(&digest(name)));
+                for name in gone.cloned().collect::<Vec<_>>() {
+                    affected.extend(self.set_autoscaler(name, None));
                 }
             }
             Topic::Objects(_) | Topic::Records(_) => {}

@@ -10,7 +10,7 @@ pub fn wipe(Case { key, state, change, .. }: Case<'_>, drift: &Drift, intended: 
     if let Some(open) = earlier.filter(|wipe| drift.field(&wipe.path).is_some()) {
         return Some(open.clone());
     }
-    let (change, _) = change?;
+    let (change, _) = change.filter(|_| !key.kind.is_discovered())?;
     let is_new_edit = |finding: &&Finding| {
         finding.path.spec_field().is_some() && finding.evidence.exists() && change.touches(&finding.path)
     };

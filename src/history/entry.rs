@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::model::sha256;
+use crate::kinds::HIDDEN;
+use crate::model::{is_subdomain, name_part, sha256};
 use crate::records::API_VERSION;
 
 pub const DEFINITION: &str = include_str!("../../deploy/helm/driftwarden/crds/historyentries.yaml");
@@ -75,6 +76,9 @@ pub struct Change {
     pub user: Option<String>,
     pub users: BTreeSet<String>,
     pub exposes: bool,
+    /// The values may hold a password, and stay in the cluster.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub free_text: bool,
 }
 
 /// An entry with what it takes to write it exactly once.
@@ -123,7 +127,16 @@ impl Stored {
 
     pub fn object_name(&self) -> String {
         let HistoryEntry { id, name, .. } = &self.entry;
-        format!("{}-{id}", name.get(..200).unwrap_or(name).trim_end_matches(['.', '-']))
+        let head = if is_subdomain(name) { name.get(..200).unwrap_or(name).to_owned() } else { name_part(name, 200) };
+        format!("{}-{id}", head.trim_end_matches(['.', '-']))
+    }
+
+    /// The entry as the database gets it.
+    pub fn without_free_text(mut self) -> Self {
+        for Change { expected, actual, .. } in self.entry.fields.iter_mut().filter(|field| field.free_text) {
+            [expected, actual].into_iter().filter(|value| !value.is_null()).for_each(|value| *value = HIDDEN.into());
+        }
+        self
     }
 
     /// The whole API object, which replaces the one at `resource_version` or is new.

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::entry::{Change, Event, FORMAT, HistoryEntry, Stored};
 use crate::drift::{Cause, Expected, FieldChange};
 use crate::journal::{Entry, Fact, wording};
+use crate::kinds::Kind;
 use crate::model::text::shorten;
 use crate::model::{MODE_LABEL, Mode, PAUSE_UNTIL, Path, Provenance, Resolution, Step, sha256};
 
@@ -13,8 +14,8 @@ pub const MAX_FIELDS: usize = 100;
 const MAX_VALUE_BYTES: usize = 2048;
 const MAX_TEXT_BYTES: usize = 512;
 
-/// `None` for what the history does not keep.
-pub fn of_journal(line: &Entry, cluster: &str) -> Option<Stored> {
+/// `None` for what the history does not keep. `public` is the same line as the log has it.
+pub fn of_journal(line: &Entry, public: &Entry, cluster: &str) -> Option<Stored> {
     let Entry { time, subject, fact, drift_id, .. } = line;
     let event = match fact {
         Fact::Resolved { .. } => Event::DRIFT,
@@ -45,19 +46,22 @@ pub fn of_journal(line: &Entry, cluster: &str) -> Option<Stored> {
         time: *time,
         since: time.checked_sub(jiff::SignedDuration::try_from_secs_f64(seconds).unwrap_or_default()).unwrap_or(*time),
         cluster: text(cluster),
-        kind: subject.kind.map_or("Namespace", |kind| kind.names().kind).to_owned(),
+        kind: subject.kind.map_or("Namespace", Kind::title).to_owned(),
         namespace: subject.namespace.to_string(),
         name: subject.name.to_string(),
         event: event.to_owned(),
         resolution: if let Fact::Resolved { resolution, .. } = fact { Some(resolution.to_string()) } else { None },
         cause: if let Fact::Exposed { cause, .. } = fact { Some(cause.to_string()) } else { None },
         count: 1,
-        summary: text(&wording::without_advice(line)),
+        summary: text(&wording::without_advice(public)),
         drift_id: drift_id.as_ref().map(|id| text(&id.0)),
         fields: kept.iter().map(stored_change).collect(),
         omitted_fields: changes.len() - kept.len(),
         ..HistoryEntry::default()
     };
+    for (field, public) in entry.fields.iter_mut().zip(changes_of(public)) {
+        field.free_text = *field != public;
+    }
     entry.sum_up();
     let is_found = kept.iter().all(|(change, _)| change.provenance.version.is_none());
     Some(Stored { format: FORMAT, revision: 1, writes, is_found, entry })
@@ -116,14 +120,19 @@ fn field_changes(Entry { fact, findings, provenance, .. }: &Entry) -> Vec<(Field
 /// Rests on what a restart or another replica would see alike, and on the time only where nothing is repeated.
 fn write_hash(Entry { time, subject, fact, drift_id, .. }: &Entry, change: &FieldChange) -> String {
     let is_deletion = matches!(fact, Fact::Deleted { .. } | Fact::Resolved { resolution: Resolution::Gone, .. });
+    // The database has the hash, which must confirm no guess at a value that it lacks.
+    let kind = subject.kind.and_then(Kind::discovered);
+    let new =
+        change.new.as_ref().map(|new| kind.map_or_else(|| new.clone(), |it| it.without_free_text(&change.path, new)));
     let occasion = match (fact, change.provenance.version) {
         (_, _) if is_deletion && change.path.is_missing() && subject.uid.is_some() => json!(subject.uid),
         (
             Fact::Paused(_) | Fact::InvalidPause | Fact::Resumed | Fact::Accepted { .. } | Fact::ModeChanged { .. },
             _,
         ) => json!(time),
-        (_, Some(version)) => json!([version, change.new]),
-        (_, None) => json!([drift_id.as_ref().map(|id| &id.0).or(subject.uid.as_ref()), change.new]),
+        (_, Some(version)) => json!([version, new]),
+        (_, None) if drift_id.is_none() && new != change.new => json!(time),
+        (_, None) => json!([drift_id.as_ref().map(|id| &id.0).or(subject.uid.as_ref()), new]),
     };
     sha256(&json!([subject.kind, subject.namespace, subject.name, change.path, occasion]).to_string())[..16].to_owned()
 }
@@ -138,6 +147,7 @@ fn stored_change((FieldChange { path, old, new, actor, provenance }, exposes): &
         user: provenance.user(),
         users: provenance.users.iter().map(|user| text(user)).collect(),
         exposes: *exposes,
+        free_text: false,
         expected,
     }
 }

@@ -33,7 +33,7 @@ fn ended(edit: &Finding, resolution: Resolution, second: i64) -> Entry {
 
 fn history(lines: impl IntoIterator<Item = Entry>) -> Vec<HistoryEntry> {
     let mut stored: Vec<Stored> = Vec::new();
-    for new in lines.into_iter().filter_map(|line| of_journal(&line, "prod")) {
+    for new in lines.into_iter().filter_map(|line| of_journal(&line, &line, "prod")) {
         match place(&Vec::from_iter(&stored), new) {
             Placement::Known(_) => {}
             Placement::New(new) => stored.push(new),
@@ -111,6 +111,8 @@ fn what_a_new_leader_restates_is_kept_once_and_every_change_is_kept() {
         pause(100, 5),
         line(Fact::Resumed, 6),
         line(Fact::Resumed, 7),
+        // A former leader stores this one late.
+        pause(100, 3),
         pause(200, 8),
         line(Fact::Resumed, 9),
         pause(200, 10),
@@ -128,7 +130,7 @@ fn an_entry_stays_small_and_holds_no_nul() {
         ..finding(&format!("metadata.annotations[\"a{number}\"]"))
     };
     let line = Entry { findings: (0..150).map(huge).collect(), ..ended(&edit(1, "a"), Resolution::Undone, 0) };
-    let stored = of_journal(&line, "").unwrap();
+    let stored = of_journal(&line, &line, "").unwrap();
     assert_eq!((stored.entry.fields.len(), stored.entry.omitted_fields), (100, 50));
     assert!(stored.encode(None).to_string().len() < 256 << 10);
     assert!(stored.entry.fields[0].actual.as_str().unwrap().starts_with("\\u0000é"));

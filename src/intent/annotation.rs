@@ -4,10 +4,11 @@ use std::io::Cursor;
 
 use serde_json::Value;
 
-use super::declaration::{self, Strictness};
+use super::declaration;
 use super::{Answer, Intent, Problem};
 use crate::compare::Snapshot;
 use crate::decode::{self, Error, MAX_ANNOTATION_BYTES};
+use crate::kinds::Strictness;
 use crate::managers::{LAST_APPLIED, Roles, Successor, Superseded};
 use crate::model::Source;
 use crate::model::text::{printable, shorten};
@@ -25,6 +26,7 @@ pub(super) fn resolve(version: &Snapshot, roles: &Roles, successor: Option<&Succ
             answer.notes.push(format!("the annotation {key} is skipped: it was copied from {other}"));
             continue;
         }
+        let is_json = manifest.is_ok();
         match manifest.and_then(|manifest| read(version, manifest)) {
             Ok(document) => match roles.supersedes_annotation(version, key, successor) {
                 None => {
@@ -37,6 +39,10 @@ pub(super) fn resolve(version: &Snapshot, roles: &Roles, successor: Option<&Succ
                     }
                 }
             },
+            // Its CRD may have changed since.
+            Err(reason) if version.kind.is_discovered() && is_json => {
+                answer.notes.push(format!("the annotation {key} is skipped: {reason}"));
+            }
             Err(reason) if key == LAST_APPLIED || OBJECTMATCHER_KEYS.contains(&key.as_str()) => {
                 let message = format!("the annotation {key} is corrupt: {reason}");
                 answer.problems.push(Problem { source: Source::Annotation, message });
@@ -70,8 +76,8 @@ fn other_subject(version: &Snapshot, key: &str, manifest: &Value, roles: &Roles)
 
 /// The live object decides kind, name and namespace; the annotation only says what is in it.
 fn read(version: &Snapshot, manifest: Value) -> Result<Value, String> {
-    let document = declaration::document(version.kind, manifest, Strictness::Applied).map_err(|v| v.message)?;
-    match version.kind.missing_required_field(&document["spec"]) {
+    let (document, _) = declaration::document(version.kind, manifest, Strictness::Applied).map_err(|v| v.message)?;
+    match version.kind.missing_required_field(&document) {
         Some(field) => Err(format!("it has no {field}, so it is not a whole {}", version.kind)),
         None => Ok(document),
     }

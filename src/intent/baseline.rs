@@ -97,7 +97,8 @@ impl Baseline {
     pub fn at_first_sight(live: &Snapshot, roles: &Roles, watched: &Watched) -> Option<Self> {
         let authors = Authors::of(live, roles)?;
         let is_foreign = |entry: &ManagedFieldsEntry| authors.is_foreign(entry, live, roles);
-        let has_foreign = live.object.writers().any(is_foreign);
+        let has_foreign =
+            live.object.metadata.managed_fields.iter().any(|it| it.subresource != "status" && is_foreign(it));
         let unknown = if has_foreign { foreign_fields(live, &is_foreign, watched) } else { Vec::new() };
         let document = Packed::new(&authored(live, &authors));
         let recent = Recent { last_write: live.object.resource_version(), untraced: Vec::new() };
@@ -296,18 +297,29 @@ fn authored(live: &Snapshot, authors: &Authors) -> Value {
             dropped.push(path);
         }
     }
-    let mut pending = parts(live, &Path::of(&["spec"]));
+    let mut pending = top_level_fields(live);
     while let Some((path, value)) = pending.pop() {
-        let is_unowned = || is_tracked && path.steps().len() == 2 && live.owners(&path).is_empty();
+        // A discovered kind keeps these, or nothing would show that it has been scaled.
+        let is_unowned =
+            || !kind.is_discovered() && is_tracked && path.steps().len() == 2 && live.owners(&path).is_empty();
+        let may_hold_allocations =
+            || kind.is_discovered() || kind.has_allocations_to_remember(&live.normalized["spec"]);
         if (live.is_allocated(&path) && !by_author(&path)) || is_unowned() {
             dropped.push(path);
-        } else if kind.has_allocations_to_remember(&live.normalized["spec"]) && !value.is_string() {
+        } else if !value.is_string() && may_hold_allocations() {
             pending.extend(parts(live, &path));
         }
     }
     let mut document = live.normalized.value().clone();
     kind.set_all(&mut document, dropped.iter().map(|path| (path, None)));
     document
+}
+
+/// The fields of the spec, and the members beside it.
+fn top_level_fields(live: &Snapshot) -> Vec<(Path, &Value)> {
+    let beside = live.object.rest.keys().map(|name| Path::member(name));
+    let beside = beside.filter_map(|path| live.get(&path).map(|value| (path, value)));
+    parts(live, &Path::of(&["spec"])).into_iter().chain(beside).collect()
 }
 
 fn parts<'a>(live: &'a Snapshot, path: &Path) -> Vec<(Path, &'a Value)> {
@@ -319,13 +331,17 @@ fn parts<'a>(live: &'a Snapshot, path: &Path) -> Vec<(Path, &'a Value)> {
 fn foreign_fields(live: &Snapshot, is_foreign: &dyn Fn(&ManagedFieldsEntry) -> bool, watched: &Watched) -> Vec<Path> {
     let keys = ["annotations", "labels"].into_iter().flat_map(|section| parts(live, &Path::of(&["metadata", section])));
     let mut pending: Vec<_> = keys.map(|(path, _)| path).filter(|path| watched.contains(path)).collect();
-    pending.extend(parts(live, &Path::of(&["spec"])).into_iter().map(|(path, _)| path));
+    pending.extend(top_level_fields(live).into_iter().map(|(path, _)| path));
 
     let (mut found, mut implied) = (Vec::new(), Vec::new());
     while let Some(path) = pending.pop() {
         let owners = live.owners(&path);
         let Some(owner) = owners.iter().copied().find(|entry| is_foreign(entry)) else { continue };
-        let has_items = matches!(live.kind.node(&path), Node::Keyed(..)) && !parts(live, &path).is_empty();
+        let has_items = match (live.kind.node(&path), parts(live, &path).first()) {
+            (Node::Keyed(..), Some(_)) => true,
+            (Node::Map(_), Some((entry, _))) => !live.is_atomic(entry),
+            _ => false,
+        };
         if has_items || !owners.iter().all(|entry| is_foreign(entry)) {
             pending.extend(parts(live, &path).into_iter().map(|(part, _)| part));
             continue;

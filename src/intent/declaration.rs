@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::kinds::{Key, Kind, Node, Violation};
+use crate::kinds::{Key, Kind, Kinds, Node, Strictness, Violation, has_placeholder, secrets};
 use crate::model::text::{printable, shorten, suggestion};
 use crate::model::{Parts, Path, is_name, size};
 
@@ -26,18 +26,12 @@ const METADATA: [&str; 16] = [
     "clusterName",
 ];
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Strictness {
-    /// A person wrote it, so a misspelt field is an error.
-    Checked,
-    /// The API server has already accepted it, dropping any field that it does not know.
-    Applied,
-}
-
 #[derive(Debug)]
 pub struct Declaration {
     pub key: Key,
     pub document: Value,
+    /// The fields that the server's schema lacks, where that is no error.
+    pub dropped: Vec<Path>,
 }
 
 /// Whether a tool keeps its own state in this annotation, which is therefore never intent.
@@ -48,7 +42,7 @@ pub fn is_bookkeeping(annotation: &str) -> bool {
 
 impl Declaration {
     /// The manifests in a parsed document, looking inside lists. Those of audited kinds come with their kind.
-    pub fn candidates(mut value: Value) -> Vec<(Option<Kind>, Value)> {
+    pub fn candidates(mut value: Value, kinds: &Kinds) -> Vec<(Option<Kind>, Value)> {
         let text = |name: &str| value[name].as_str().unwrap_or_default().to_owned();
         let (api_version, kind) = (text("apiVersion"), text("kind"));
         if let (Some(item_kind), Some(Value::Array(items))) = (kind.strip_suffix("List"), value.get_mut("items")) {
@@ -57,15 +51,15 @@ impl Declaration {
                 item.entry("apiVersion").or_insert_with(|| api_version.as_str().into());
                 item.entry("kind").or_insert_with(|| item_kind.into());
             }
-            return items.drain(..).flat_map(Self::candidates).collect();
+            return items.drain(..).flat_map(|item| Self::candidates(item, kinds)).collect();
         }
-        let audited = Kind::of(&api_version, &kind);
+        let audited = kinds.of(&api_version, &kind);
         let is_object = !api_version.is_empty() && !kind.is_empty() && value["metadata"].is_object();
         if audited.is_some() || is_object { vec![(audited, value)] } else { Vec::new() }
     }
 
     /// Reads a manifest that names its object; `namespace` fills in for a missing one.
-    pub fn read(kind: Kind, manifest: Value, namespace: &str, strictness: Strictness) -> Result<Self, Violation> {
+    pub fn read(kind: Kind, mut manifest: Value, namespace: &str, strictness: Strictness) -> Result<Self, Violation> {
         let identity = |field| {
             let value = &manifest["metadata"][field];
             Node::Text.validate(value, &mut Path::of(&["metadata", field]))?;
@@ -73,11 +67,15 @@ impl Declaration {
         };
         let name =
             identity("name")?.ok_or_else(|| violation("metadata", format!("this {kind} has no metadata.name")))?;
-        let key = Key::new(kind, identity("namespace")?.unwrap_or(namespace), name);
+        let key = Key::placed(kind, identity("namespace")?.unwrap_or(namespace), name);
         if strictness == Strictness::Checked {
             check_envelope(&key, &manifest)?;
         }
-        Ok(Self { key, document: document(kind, manifest, strictness)? })
+        if kind.is_secret() {
+            secrets::conceal_manifest(&key, &mut manifest);
+        }
+        let (document, dropped) = document(kind, manifest, strictness)?;
+        Ok(Self { key, document, dropped })
     }
 }
 
@@ -89,15 +87,21 @@ fn check_envelope(key: &Key, manifest: &Value) -> Result<(), Violation> {
     const MEMBERS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
     let names = key.kind.names();
     let version = manifest["apiVersion"].as_str().unwrap_or_default();
-    if version != names.api_version && !names.older_versions.contains(&version) {
+    if version != names.api_version && !names.other_versions.contains(&version) {
         let message = format!("{key} has apiVersion \"{}\"; use {}", printable(version), names.api_version);
         return Err(violation("kind", message));
     }
-    if let Some(name) = [&*key.name, &*key.namespace].into_iter().find(|name| !is_name(name)) {
+    // Some kinds, such as Roles, take nearly any name.
+    let is_own_name = is_name(&key.name)
+        || (key.kind.is_discovered() && !has_placeholder(&key.name) && !key.name.contains(['/', '%']));
+    let names = [(&*key.name, is_own_name), (&*key.namespace, key.is_cluster_scoped() || is_name(&key.namespace))];
+    if let Some((name, _)) = names.into_iter().find(|(_, is_valid)| !is_valid) {
         let message = format!("\"{}\" is not a Kubernetes name; is it a placeholder?", printable(name));
         return Err(violation(name, message));
     }
-    check_members(manifest, "", &MEMBERS)?;
+    if !key.kind.is_discovered() {
+        check_members(manifest, "", &MEMBERS)?;
+    }
     check_members(&manifest["metadata"], "metadata.", &METADATA)
 }
 
@@ -116,7 +120,7 @@ pub fn check_type(value: &Value) -> Result<(), Violation> {
     }
     let kind = value["kind"].as_str().unwrap_or_default();
     // Only the built-in groups have no dot, and none of them has another kind so close to an audited one.
-    if version.contains('.') || Kind::of(version, kind).is_some() {
+    if version.contains('.') || Kinds::default().of(version, kind).is_some() {
         return Ok(());
     }
     if kind.is_empty() {
@@ -125,7 +129,7 @@ pub fn check_type(value: &Value) -> Result<(), Violation> {
     let is_near = |ours: &str| {
         ours.len().abs_diff(kind.len()) <= 1 && strsim::osa_distance(&ours.to_lowercase(), &kind.to_lowercase()) <= 1
     };
-    let Some(names) = Kind::ALL.iter().map(|kind| kind.names()).find(|names| is_near(names.kind)) else {
+    let Some(names) = Kind::DEFAULT.iter().map(|kind| kind.names()).find(|names| is_near(names.kind)) else {
         return Ok(());
     };
     let written = printable(&format!("{kind} in {}", shorten(version, 80))).into_owned();
@@ -133,8 +137,8 @@ pub fn check_type(value: &Value) -> Result<(), Violation> {
     Err(violation(near, format!("there is no {written}; did you mean {} in {}?", names.kind, names.api_version)))
 }
 
-/// The labels, annotations and spec of a manifest, in the current API version.
-pub fn document(kind: Kind, manifest: Value, strictness: Strictness) -> Result<Value, Violation> {
+/// The audited part of a manifest in the current API version, and the fields that were dropped from it.
+pub fn document(kind: Kind, manifest: Value, strictness: Strictness) -> Result<(Value, Vec<Path>), Violation> {
     let api_version = manifest["apiVersion"].as_str().unwrap_or_default().to_owned();
     let mut parts = Parts::of(manifest);
     if let Value::Object(annotations) = &mut parts.annotations {
@@ -144,12 +148,6 @@ pub fn document(kind: Kind, manifest: Value, strictness: Strictness) -> Result<V
     if let Some(message) = size::excess_of_document(&document) {
         return Err(Violation { near: "spec".to_owned(), message });
     }
-    kind.upgrade(&api_version, &mut document)?;
-    for name in ["metadata", "spec"] {
-        if strictness == Strictness::Applied {
-            kind.section(name).drop_unknown(&mut document[name]);
-        }
-        kind.section(name).validate(&document[name], &mut Path::of(&[name]))?;
-    }
-    Ok(document)
+    let dropped = kind.read(&api_version, &mut document, strictness)?;
+    Ok((document, dropped))
 }

@@ -9,16 +9,16 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Answer, Declaration, Intent, Problem, Strictness};
+use super::{Answer, Declaration, Intent, Problem};
 use crate::compare::Snapshot;
 use crate::decode::{self, Error, MAX_RELEASE_BYTES};
-use crate::kinds::{Key, Kind};
+use crate::kinds::{Key, Kinds, Strictness};
 use crate::managers::{self, Roles, Successor};
 use crate::model::text::printable;
 use crate::model::{Metadata, Object, Packed, Source, is_name};
 
-const NAME: &str = "meta.helm.sh/release-name";
-const NAMESPACE: &str = "meta.helm.sh/release-namespace";
+pub(super) const NAME_ANNOTATION: &str = "meta.helm.sh/release-name";
+const NAMESPACE_ANNOTATION: &str = "meta.helm.sh/release-namespace";
 
 /// Selects the Secrets of the revisions that can matter.
 pub const SELECTOR: &str = "owner=helm,status!=superseded";
@@ -32,12 +32,16 @@ pub struct ReleaseId {
 impl ReleaseId {
     /// The release that an object's annotations name.
     pub fn of(object: &Object) -> Option<Self> {
-        Some(Self { namespace: object.annotation(NAMESPACE)?.into(), name: object.annotation(NAME)?.into() })
+        Some(Self {
+            namespace: object.annotation(NAMESPACE_ANNOTATION)?.into(),
+            name: object.annotation(NAME_ANNOTATION)?.into(),
+        })
     }
 
     /// The annotations that Helm puts on each object of the release.
     pub fn annotations(&self) -> [(String, String); 2] {
-        [(NAME, &self.name), (NAMESPACE, &self.namespace)].map(|(key, value)| (key.to_owned(), value.to_string()))
+        [(NAME_ANNOTATION, &self.name), (NAMESPACE_ANNOTATION, &self.namespace)]
+            .map(|(key, value)| (key.to_owned(), value.to_string()))
     }
 }
 
@@ -99,7 +103,7 @@ impl Revision {
         (metadata.name == format!("sh.helm.release.v1.{}.v{number}", id.name)).then_some((id, number, status))
     }
 
-    pub fn read(secret: &Secret) -> Option<Self> {
+    pub fn read(secret: &Secret, kinds: &Kinds) -> Option<Self> {
         let (id, number, status) = Self::label(&secret.metadata)?;
         let release = unpack(secret.data.get("release").map_or("", String::as_str)).map_err(|e| e.to_string());
         let target = match &release {
@@ -108,7 +112,7 @@ impl Revision {
             }
             _ => Arc::clone(&id.namespace),
         };
-        let objects = release.and_then(|release| objects(&release.manifest, &target));
+        let objects = release.and_then(|release| objects(&release.manifest, &target, kinds));
         let writer = secret.metadata.managed_fields.iter().find(|entry| entry.owns(&["f:data", "f:release"]));
         Some(Self { id, target, number, status, manager: writer.map(|entry| entry.manager.as_str().into()), objects })
     }
@@ -160,15 +164,20 @@ fn unpack(encoded: &str) -> Result<Release, Error> {
     serde_json::from_slice(&bytes).map_err(|_| Error::Unreadable("it is not a release in JSON".to_owned()))
 }
 
-fn objects(manifest: &str, namespace: &str) -> Result<Vec<(Key, Packed<Value>)>, String> {
+fn objects(manifest: &str, namespace: &str, kinds: &Kinds) -> Result<Vec<(Key, Packed<Value>)>, String> {
     let mut objects = Vec::new();
-    let may_be_ours = |text: &str| Kind::ALL.iter().any(|kind| text.contains(kind.names().kind));
+    let may_be_ours = |text: &str| kinds.all().any(|kind| text.contains(kind.names().kind));
     for source in decode::split(manifest).into_iter().filter(|document| may_be_ours(document.text)) {
         let invalid = |line| format!("its manifest is invalid near line {line}");
-        for (kind, value) in Declaration::candidates(source.value().map_err(|error| invalid(error.line))?) {
+        for (kind, value) in Declaration::candidates(source.value().map_err(|error| invalid(error.line))?, kinds) {
             let Some(kind) = kind else { continue };
-            let Declaration { key, mut document } = Declaration::read(kind, value, namespace, Strictness::Applied)
-                .map_err(|violation| invalid(source.line_of(&violation.near)))?;
+            let Declaration { key, mut document, .. } =
+                match Declaration::read(kind, value, namespace, Strictness::Applied) {
+                    Ok(declaration) => declaration,
+                    // It is too large, or in a version that its CRD has moved on from. The next source speaks for it.
+                    Err(_) if kind.is_discovered() => continue,
+                    Err(violation) => return Err(invalid(source.line_of(&violation.near))),
+                };
             // Helm overwrites this label on the way to the cluster.
             if let Some(label) = document.pointer_mut("/metadata/labels/app.kubernetes.io~1managed-by") {
                 *label = "Helm".into();
@@ -287,7 +296,7 @@ mod tests {
     fn only_audited_objects_are_kept() {
         let text = "kind: Secret\nstringData: {a: hunter2}\n---\napiVersion: v1\nkind: Service\nmetadata: {name: a}";
         let release = json!({"manifest": text, "config": {"password": "hunter2"}}).to_string();
-        let kept = objects(&unpack(&encoded(release.as_bytes())).unwrap().manifest, "shop").unwrap();
+        let kept = objects(&unpack(&encoded(release.as_bytes())).unwrap().manifest, "shop", &Kinds::default()).unwrap();
         assert_eq!(kept.iter().map(|(key, _)| key.to_string()).collect::<Vec<_>>(), ["Service shop/a"]);
     }
 
@@ -299,7 +308,7 @@ mod tests {
             "labels": {"name": "shop", "version": "1", "status": "deployed"},
             "managedFields": [entry("backup", json!({"f:metadata": {}})), entry("fleetagent", json!({"f:data": {"f:release": {}}}))],
         }});
-        let revision = Revision::read(&serde_json::from_str(&secret.to_string()).unwrap()).unwrap();
+        let revision = Revision::read(&serde_json::from_str(&secret.to_string()).unwrap(), &Kinds::default()).unwrap();
         assert_eq!(revision.manager.as_deref(), Some("fleetagent"));
     }
 
@@ -315,7 +324,7 @@ mod tests {
             },
             "data": {"release": encoded(release.to_string().as_bytes())},
         });
-        Revision::read(&serde_json::from_str(&secret.to_string()).unwrap()).unwrap()
+        Revision::read(&serde_json::from_str(&secret.to_string()).unwrap(), &Kinds::default()).unwrap()
     }
 
     #[test]
@@ -344,8 +353,12 @@ mod tests {
         ] {
             let mut releases = Releases::default();
             secrets.iter().for_each(|(storage, target)| releases.insert(stored(storage, target)));
-            let live =
-                version(SERVICE, &format!("metadata: {{annotations: {{{NAME}: web, {NAMESPACE}: shop}}, {metadata}}}"));
+            let live = version(
+                SERVICE,
+                &format!(
+                    "metadata: {{annotations: {{{NAME_ANNOTATION}: web, {NAMESPACE_ANNOTATION}: shop}}, {metadata}}}"
+                ),
+            );
             let (answer, release) =
                 releases.resolve(&Key::new(SERVICE, "shop", "web"), &live, &Config::default().roles(), None);
             assert_eq!(release.as_ref().map(|release| &*release.id.namespace), expected, "{metadata} with {secrets:?}");
@@ -355,7 +368,11 @@ mod tests {
 
     #[test]
     fn errors_quote_nothing() {
-        let wrong_type = objects("apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {ports: hunter2}", "shop");
+        let wrong_type = objects(
+            "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {ports: hunter2}",
+            "shop",
+            &Kinds::default(),
+        );
         assert_eq!(wrong_type.unwrap_err(), "its manifest is invalid near line 4");
         assert!(!unpack(&encoded(br#""hunter2""#)).unwrap_err().to_string().contains("hunter2"));
     }

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::declaration::check_type;
-use super::{Answer, Declaration, Intent, Problem, Strictness};
+use super::{Answer, Declaration, Intent, Problem};
 use crate::decode::{Document, SyntaxError, has_template_syntax};
-use crate::kinds::{Key, Kind, Violation};
+use crate::kinds::{Key, Kind, Kinds, Strictness, Violation};
 use crate::model::text::{printable, shorten};
 use crate::model::{Packed, Source};
 
@@ -67,10 +67,20 @@ pub enum Item {
     },
     /// An object of this kind, which is not audited. The name is safe to print.
     OtherKind(String),
+    /// What to say of a field that the server's schema lacks.
+    Dropped {
+        line: usize,
+        message: String,
+    },
 }
 
 /// Reads one document of `file`. `namespace` fills in where the document names none.
-pub fn read(file: &Arc<str>, document: &Document<'_>, namespace: &str) -> Result<Vec<Item>, SyntaxError> {
+pub fn read(
+    file: &Arc<str>,
+    document: &Document<'_>,
+    namespace: &str,
+    kinds: &Kinds,
+) -> Result<Vec<Item>, SyntaxError> {
     let explain = |error: SyntaxError| {
         let line = |number: usize| document.text.lines().nth(number.checked_sub(document.line)?);
         // YAML takes a leading `%{ if }` for a directive, and complains about the line after it.
@@ -82,16 +92,21 @@ pub fn read(file: &Arc<str>, document: &Document<'_>, namespace: &str) -> Result
     let locate = |v: Violation| SyntaxError { line: document.line_of(&v.near), message: v.message };
     let value = document.value().map_err(explain)?;
     check_type(&value).map_err(locate)?;
-    let candidates = Declaration::candidates(value);
+    let candidates = Declaration::candidates(value, kinds);
     let line = if candidates.iter().any(|(kind, _)| kind.is_some()) { document.line_of("kind") } else { document.line };
+    let mut notes = Vec::new();
     let item = |(kind, manifest): (Option<Kind>, Value)| {
         let Some(kind) = kind else { return Ok(Item::OtherKind(name_of_kind(&manifest))) };
         if has_directive(&manifest) {
             return Ok(Item::Patch { line, reason: format!("this {kind} has a $patch directive") });
         }
-        let Declaration { key, document } =
-            Declaration::read(kind, manifest, namespace, Strictness::Checked).map_err(locate)?;
-        Ok(match kind.missing_required_field(&document["spec"]) {
+        let declaration = Declaration::read(kind, manifest, namespace, Strictness::Checked).map_err(locate)?;
+        notes.extend(declaration.dropped.first().map(|path| Item::Dropped {
+            line: document.line_of(path.leaf()),
+            message: format!("the server would drop {path} from {}, so it is not compared", declaration.key),
+        }));
+        let Declaration { key, document, .. } = declaration;
+        Ok(match kind.missing_required_field(&document) {
             Some(field) => Item::Patch { line, reason: format!("{key} has no {field}") },
             None => {
                 let (must_exist, document) = (!optional::is_optional(&document), Packed::new(&document));
@@ -99,7 +114,8 @@ pub fn read(file: &Arc<str>, document: &Document<'_>, namespace: &str) -> Result
             }
         })
     };
-    candidates.into_iter().map(item).collect()
+    let items: Vec<_> = candidates.into_iter().map(item).collect::<Result<_, _>>()?;
+    Ok(items.into_iter().chain(notes).collect())
 }
 
 /// A namesake of an audited kind, such as Knative's Service, is told apart by its group.
@@ -112,7 +128,8 @@ fn name_of_kind(manifest: &Value) -> String {
 
 /// Whether a strategic merge directive, such as `$patch: delete`, stands anywhere in `value`.
 pub fn has_directive(value: &Value) -> bool {
-    let is_directive = |name: &str| name.starts_with('$') && !name.starts_with("${");
+    const DIRECTIVES: [&str; 4] = ["$patch", "$retainKeys", "$setElementOrder", "$deleteFromPrimitiveList"];
+    let is_directive = |name: &str| DIRECTIVES.iter().any(|directive| name.starts_with(directive));
     match value {
         Value::Object(members) => members.iter().any(|(name, value)| is_directive(name) || has_directive(value)),
         Value::Array(items) => items.iter().any(has_directive),
@@ -128,7 +145,10 @@ mod tests {
     const HEAD: &str = "# a comment\n---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\n";
 
     fn read_all(text: &str) -> Result<Vec<Item>, SyntaxError> {
-        let items = split(text).iter().map(|d| read(&"f".into(), d, "shop")).collect::<Result<Vec<_>, _>>()?;
+        let items = split(text)
+            .iter()
+            .map(|d| read(&"f".into(), d, "shop", &Kinds::default()))
+            .collect::<Result<Vec<_>, _>>()?;
         Ok(items.into_iter().flatten().collect())
     }
 

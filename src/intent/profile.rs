@@ -16,7 +16,7 @@ use self::expression::{Failure, Scope};
 use self::format::{Binding, Child};
 use super::{Answer, Problem};
 use crate::compare::Snapshot;
-use crate::kinds::Key;
+use crate::kinds::{Key, Kinds};
 use crate::model::{Object, Reference, Source};
 
 /// What is known of an object that is not audited itself.
@@ -61,13 +61,13 @@ impl Profile {
     }
 
     /// The children that `owner` should have. An owner that the profile cannot read has none.
-    pub fn children(&self, owner: &Value, catalog: &dyn Catalog) -> Vec<Key> {
+    pub fn children(&self, owner: &Value, catalog: &dyn Catalog, kinds: &Kinds) -> Vec<Key> {
         let namespace = owner["metadata"]["namespace"].as_str().unwrap_or_default();
         let mut keys = Vec::new();
         let Ok(scope) = self.scope(owner, catalog) else { return keys };
         let listed = self.visit(&scope, catalog, &mut |child, scope| {
-            if let Some(name) = &child.name {
-                keys.push(Key::new(child.kind, namespace, &scope.text(name)?));
+            if let Some((name, kind)) = child.name.as_ref().zip(kinds.all().find(|kind| child.kind.includes(*kind))) {
+                keys.push(Key::placed(kind, namespace, &scope.text(name)?));
             }
             Ok(false)
         });
@@ -107,14 +107,14 @@ impl Profile {
         let (shared, mut rendered) = (self.scope(owner, catalog)?, None);
         self.visit(&shared, catalog, &mut |child, scope| {
             scope.bind("name", &json!(*key.name))?;
-            let is_it = child.kind == key.kind
+            let is_it = child.kind.includes(key.kind)
                 && match (&child.name, &child.matches) {
                     (Some(name), _) => scope.text(name)? == *key.name,
                     (None, Some(matches)) => scope.flag(matches)?,
                     (None, None) => false,
                 };
             if is_it {
-                rendered = Some(Rendered::new(child, scope)?);
+                rendered = Some(Rendered::new(key.kind, child, scope)?);
             }
             Ok(is_it)
         })?;

@@ -46,10 +46,8 @@ impl Deployment<'_> {
     pub(super) fn resolve_nulls(&self, document: &mut Value) {
         let kind = self.live.kind;
         let mut paths = Vec::new();
-        for name in ["metadata", "spec"] {
-            if has_null_entry(kind.section(name), &document[name]) {
-                find_null_entries(kind.section(name), &document[name], &Path::of(&[name]), &mut paths);
-            }
+        if has_null_entry(kind.schema(), document) {
+            find_null_entries(kind.schema(), document, &Path::default(), &mut paths);
         }
         let last_good = LazyCell::new(self.last_good);
         let stored = |path| (path, self.is_null_stored(path, || last_good.as_ref()).then(|| "".into()));
@@ -128,7 +126,7 @@ impl Deployment<'_> {
 /// Allocates nothing, unlike [`find_null_entries`], since it runs for every judgement.
 fn has_null_entry(node: &Node, value: &Value) -> bool {
     match (node, value) {
-        (Node::Map, Value::Object(entries)) => entries.values().any(Value::is_null),
+        (Node::Map(Node::Text), Value::Object(entries)) => entries.values().any(Value::is_null),
         (Node::Struct(_), Value::Object(fields)) => {
             fields.iter().any(|(name, value)| has_null_entry(node.member(name), value))
         }
@@ -139,7 +137,7 @@ fn has_null_entry(node: &Node, value: &Value) -> bool {
 
 fn find_null_entries(node: &Node, value: &Value, at: &Path, found: &mut Vec<Path>) {
     for (step, part) in node.parts(value) {
-        if matches!(node, Node::Map) && part.is_null() {
+        if matches!(node, Node::Map(Node::Text)) && part.is_null() {
             found.push(at.child(step));
         } else {
             find_null_entries(node.member(step.text()), part, &at.child(step.clone()), found);

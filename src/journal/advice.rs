@@ -21,6 +21,13 @@ const fn reason(hold: Hold) -> &'static str {
         Hold::NamespaceUnreadable => "its namespace's mode label and pause cannot be read; grant get and watch on it",
         Hold::ConfigChanging => "the configuration file has just lost something, and may be half written",
         Hold::IntentUnreadable => "the intent cannot be read; repair its source",
+        Hold::AutoscalersUnreadable => {
+            "HPAs cannot be listed, and one may own the replicas; grant list and watch on them"
+        }
+        Hold::Secret => "a Secret is never reverted, since its values are not kept; deploy it again",
+        Hold::Forgeable => {
+            "it controls access, and only a release or an owner, which a tenant could forge, asks for this"
+        }
         Hold::Paused => "reverts are paused",
         Hold::Window => "a maintenance window is open",
         Hold::GoingAway => "its owner, release or namespace is being deleted",
@@ -45,7 +52,9 @@ const fn reason(hold: Hold) -> &'static str {
 fn remedies(hold: Hold, key: &Key, findings: &[&Finding]) -> Vec<String> {
     let object = key.argument();
     let is_any = |test: fn(&Finding) -> bool| findings.iter().any(|finding| test(finding));
-    let needs_force = is_any(|it| !it.evidence.exists() || it.cause == Cause::Unapplied);
+    let is_unseen = key.kind.is_discovered()
+        && is_any(|it| matches!(it.source, Source::Helm | Source::Profile) && !it.evidence.was_seen());
+    let needs_force = is_unseen || is_any(|it| !it.evidence.exists() || it.cause == Cause::Unapplied);
     let would_deploy = needs_force && is_any(Finding::is_missing_object);
     let can_revert = !would_deploy && findings.iter().all(|it| it.expected.is_known());
     let revert = can_revert.then(|| {
@@ -57,6 +66,7 @@ fn remedies(hold: Hold, key: &Key, findings: &[&Finding]) -> Vec<String> {
         .then(|| format!("have a cluster administrator run `driftwarden accept {object}`"));
     let text = |text: &str| Some(text.to_owned());
     let remedies = match hold {
+        Hold::Paused if key.is_cluster_scoped() => [Some(format!("`driftwarden resume {object}` ends that")), None],
         Hold::Paused => {
             let own = format!("`driftwarden resume {object}` ends a pause of its own");
             [
@@ -64,6 +74,7 @@ fn remedies(hold: Hold, key: &Key, findings: &[&Finding]) -> Vec<String> {
                 None,
             ]
         }
+        Hold::Forgeable => [revert, None],
         Hold::Deploy => [text("update the intent"), revert],
         Hold::UnknownExpected => [text("restore it by hand"), accept],
         Hold::NeverMatched => [text("deploy it"), revert],

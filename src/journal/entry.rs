@@ -1,11 +1,13 @@
 //! One entry of the journal. It holds data only; `wording` turns it into a sentence.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::drift::{DriftId, FieldChange, Finding};
+use crate::drift::{DriftId, Expected, FieldChange, Finding};
 use crate::kinds::{Key, Kind};
 use crate::model::duration::Duration;
 use crate::model::{ExposureCause, Hold, Mode, Path, Provenance, Resolution, Source};
@@ -27,6 +29,21 @@ impl Entry {
     /// An entry that is not about a drift.
     pub fn new(subject: Subject, fact: Fact, time: Timestamp) -> Self {
         Self { time, subject, fact, drift_id: None, findings: Vec::new(), provenance: Provenance::default() }
+    }
+
+    /// The entry for the log, Events and the database, which more people read than may read the object.
+    pub fn without_free_text(&self) -> Cow<'_, Self> {
+        let Some(kind) = self.subject.kind.and_then(Kind::discovered) else { return Cow::Borrowed(self) };
+        let hide = |path: &Path, old: &mut Expected, new: &mut Option<Value>| {
+            let old = if let Expected::Value(value) = old { Some(value) } else { None };
+            old.into_iter().chain(new).for_each(|value| *value = kind.without_free_text(path, value));
+        };
+        let mut entry = self.clone();
+        entry.findings.iter_mut().for_each(|it| hide(&it.path, &mut it.expected, &mut it.actual));
+        if let Fact::Changed { changes } = &mut entry.fact {
+            changes.iter_mut().for_each(|it| hide(&it.path, &mut it.old, &mut it.new));
+        }
+        Cow::Owned(entry)
     }
 
     /// The users behind the fact, or else behind the first of its fields that has any. It is safe to print.

@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use super::advice::advice;
 use super::entry::{Entry, Fact, Suspension};
 use crate::config::{Opening, Window};
-use crate::drift::{Cause, Doubt, Evidence, FieldChange, Finding};
-use crate::kinds::Key;
+use crate::drift::{Cause, Doubt, Evidence, Expected, FieldChange, Finding};
+use crate::kinds::{Key, Kind};
 use crate::model::duration::{Duration, elapsed};
-use crate::model::text::{printable, shorten, show};
+use crate::model::text::{printable, shorten, show, show_pair};
 use crate::model::{ExposureCause, Hold, MODE_LABEL, Mode, PAUSE_UNTIL, Path, Provenance};
 use crate::revert::{Pause, PauseEnd, PauseList};
 
@@ -78,7 +78,7 @@ fn sentence(entry: &Entry) -> String {
         Fact::Detected if entry.findings.iter().all(|finding| finding.cause == Cause::Unapplied) => {
             format!("the intent has not been applied: {changes}")
         }
-        Fact::Detected => format!("drifted: {changes}{}", how_to_pause(entry)),
+        Fact::Detected => format!("drifted: {changes}{}{}", rollout_ahead(entry), how_to_pause(entry)),
         Fact::Gap { heal_deadline, hint } => {
             let owner = printable(entry.subject.owner_kind.as_deref().unwrap_or_default());
             let hint = hint.as_ref().map(|hint| format!(". Hint: {hint}")).unwrap_or_default();
@@ -89,16 +89,24 @@ fn sentence(entry: &Entry) -> String {
         }
         Fact::Reverted { is_partial } => {
             let rest = if *is_partial { "; other drift remains" } else { "" };
-            format!("reverted: {}{rest}{}", first_few(entry.findings.iter().map(restored)), how_to_pause(entry))
+            let rollout = if has_rollout(entry) { "; this starts a rollout" } else { "" };
+            format!(
+                "reverted: {}{rollout}{rest}{}",
+                first_few(entry.findings.iter().map(restored)),
+                how_to_pause(entry)
+            )
         }
-        Fact::DryRun => format!("would revert: {changes}"),
+        Fact::DryRun => format!("would revert: {changes}{}", rollout_ahead(entry)),
         Fact::RevertFailed { reason, .. } if entry.findings.is_empty() => {
             format!("could not hand back field ownership: {reason}")
         }
         Fact::RevertFailed { reason, .. } => format!("could not revert: {changes}: {reason}"),
         Fact::Blocked => {
             let reason = entry.findings.iter().find_map(|finding| finding.immutable.as_deref()).unwrap_or_default();
-            format!("cannot revert: {changes}: {reason}. Recreate the object to restore it")
+            // Recreating a claim or a StatefulSet is no advice to give unasked.
+            let is_harmless = entry.subject.kind.is_some_and(|kind| !kind.is_discovered());
+            let advice = if is_harmless { ". Recreate the object to restore it" } else { "" };
+            format!("cannot revert: {changes}: {reason}{advice}")
         }
         Fact::Held { hold } => format!("not reverting: {changes}: {}", advice(*hold)),
         Fact::Suspended(Suspension { reverts, opponent, until }) => format!(
@@ -152,7 +160,11 @@ pub fn without_advice(entry: &Entry) -> String {
 
 /// `spec.type changed from ClusterIP to LoadBalancer`
 fn change(FieldChange { path, old, new, .. }: &FieldChange) -> String {
-    format!("{path} changed from {old} to {}", show(new.as_ref()))
+    let [old, new] = match old {
+        Expected::Value(old) => show_pair(Some(old), new.as_ref()),
+        _ => [old.to_string(), show(new.as_ref())],
+    };
+    format!("{path} changed from {old} to {new}")
 }
 
 /// Intent that has not been applied is no change of the object, and does not read as one.
@@ -216,7 +228,20 @@ pub fn revert_warning(key: &Key, paths: &[Path], seconds: i64) -> String {
     };
     let keep = if paths.iter().any(Path::is_missing) { "To keep it away" } else { "To keep it" };
     let when = if seconds > 0 { format!("in {}", Duration::seconds(seconds)) } else { "at once".to_owned() };
-    format!("driftwarden will {what} {when}. {keep}: driftwarden pause {} --for 2h", key.argument())
+    let rollout = if starts_rollout(key.kind, paths) { ", which starts a rollout" } else { "" };
+    format!("driftwarden will {what} {when}{rollout}. {keep}: driftwarden pause {} --for 2h", key.argument())
+}
+
+pub fn starts_rollout<'a>(kind: Kind, paths: impl IntoIterator<Item = &'a Path>) -> bool {
+    kind.discovered().is_some_and(|kind| paths.into_iter().any(|path| kind.starts_rollout(path)))
+}
+
+fn has_rollout(Entry { subject, findings, .. }: &Entry) -> bool {
+    subject.kind.is_some_and(|kind| starts_rollout(kind, findings.iter().map(|finding| &finding.path)))
+}
+
+fn rollout_ahead(entry: &Entry) -> &'static str {
+    if entry.subject.mode >= Some(Mode::DryRun) && has_rollout(entry) { ". A revert starts a rollout" } else { "" }
 }
 
 fn first_few(all: impl ExactSizeIterator<Item = String>) -> String {
@@ -328,6 +353,12 @@ pub fn profile_is_contradicted(path: &Path) -> String {
         "the operator's own write contradicts the profile on {path}, and is used instead; the profile may be for another version"
     )
 }
+
+pub fn stored_otherwise(path: &Path) -> String {
+    format!("the deploy's own write has stored another {path} than it declares, as when admission rewrites it")
+}
+
+pub const AUTOSCALED: &str = "an HPA targets it, so spec.replicas is that HPA's";
 
 pub const KEEPS_STATUS: &str = "its writer keeps the object's status";
 

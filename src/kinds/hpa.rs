@@ -3,8 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::Node::{self, Integer, Keyed, Quantity, Set, Struct, Text};
-use super::{GatedField, KindRules, Names, Violation, default_to, plain_route};
-use crate::model::{ManagedFieldsEntry, Path};
+use super::rules::{default_to, plain_route};
+use super::{GatedField, Identity, KindRules, Names, Violation};
+use crate::model::{ManagedFieldsEntry, Object, Path};
 
 pub struct Hpa;
 
@@ -14,7 +15,7 @@ const V1_CPU: &str = "targetCPUUtilizationPercentage";
 
 const REFERENCE: Node = Struct(&[("apiVersion", Text), ("kind", Text), ("name", Text)]);
 const REQUIREMENT: Node = Struct(&[("key", Text), ("operator", Text), ("values", Set(&Text))]);
-const SELECTOR: Node = Struct(&[("matchExpressions", Set(&REQUIREMENT)), ("matchLabels", Node::Map)]);
+const SELECTOR: Node = Struct(&[("matchExpressions", Set(&REQUIREMENT)), ("matchLabels", Node::STRINGS)]);
 const SERIES: Node = Struct(&[("name", Text), ("selector", SELECTOR)]);
 const TARGET: Node =
     Struct(&[("averageUtilization", Integer), ("averageValue", Quantity), ("type", Text), ("value", Quantity)]);
@@ -33,10 +34,10 @@ const DIRECTION: Node = Struct(&[
     ("stabilizationWindowSeconds", Integer),
     ("tolerance", Quantity),
 ]);
-static SPEC: Node = Struct(&[
+const SPEC: Node = Struct(&[
     ("behavior", Struct(&[("scaleDown", DIRECTION), ("scaleUp", DIRECTION)])),
     ("maxReplicas", Integer),
-    ("metrics", Keyed(&METRIC, identify)),
+    ("metrics", Keyed(&METRIC, Identity::By(identify))),
     ("minReplicas", Integer),
     ("scaleTargetRef", REFERENCE),
 ]);
@@ -62,18 +63,19 @@ fn cpu_metric(percent: Value) -> Value {
 }
 
 impl KindRules for Hpa {
-    fn names(&self) -> &'static Names {
+    fn names(&self) -> &Names {
         &Names {
             kind: "HorizontalPodAutoscaler",
+            title: "HorizontalPodAutoscaler",
             short: "hpa",
             plural: "horizontalpodautoscalers",
             api_version: "autoscaling/v2",
-            older_versions: &["autoscaling/v1", "autoscaling/v2beta1", "autoscaling/v2beta2"],
+            other_versions: &["autoscaling/v1", "autoscaling/v2beta1", "autoscaling/v2beta2"],
         }
     }
 
-    fn schema(&self) -> &'static Node {
-        &SPEC
+    fn schema(&self) -> &Node {
+        &Struct(&[("metadata", Node::METADATA), ("spec", SPEC)])
     }
 
     fn upgrade(&self, api_version: &str, document: &mut Value) -> Result<(), Violation> {
@@ -112,9 +114,13 @@ impl KindRules for Hpa {
         Ok(())
     }
 
-    fn missing_required_field(&self, spec: &Value) -> Option<&'static str> {
+    fn missing_required_field(&self, document: &Value) -> Option<String> {
+        let spec = &document["spec"];
         let required = [("/scaleTargetRef/kind", "spec.scaleTargetRef"), ("/maxReplicas", "spec.maxReplicas")];
-        required.into_iter().find(|(at, _)| spec.pointer(at).is_none_or(Value::is_null)).map(|(_, name)| name)
+        required
+            .into_iter()
+            .find(|(at, _)| spec.pointer(at).is_none_or(Value::is_null))
+            .map(|(_, name)| name.to_owned())
     }
 
     fn fill_defaults(&self, spec: &mut Map<String, Value>) {
@@ -162,7 +168,7 @@ impl KindRules for Hpa {
         }
     }
 
-    fn managed_field_routes(&self, path: &Path, _item: Option<&Value>, api_version: &str) -> Vec<Vec<String>> {
+    fn managed_field_routes(&self, path: &Path, _along: &[&Value], api_version: &str) -> Vec<Vec<String>> {
         let field = path.text(1);
         match (api_version == "autoscaling/v1", field) {
             (true, "metrics") => vec![v1_cpu_route(), v1_annotation_route(field)],
@@ -181,7 +187,7 @@ impl KindRules for Hpa {
         }
     }
 
-    fn is_creator(&self, entry: &ManagedFieldsEntry, _spec: &Value) -> bool {
+    fn is_creator(&self, entry: &ManagedFieldsEntry, _object: &Object) -> bool {
         // The older versions own the target as a whole.
         let target = &entry.fields()["f:spec"]["f:scaleTargetRef"];
         target
@@ -189,8 +195,8 @@ impl KindRules for Hpa {
             .is_some_and(|parts| parts.is_empty() || ["f:kind", "f:name"].iter().all(|part| parts.contains_key(*part)))
     }
 
-    fn core_field(&self) -> &'static str {
-        "scaleTargetRef"
+    fn declares_whole_object(&self, entry: &ManagedFieldsEntry) -> bool {
+        entry.owns(&["f:spec", "f:scaleTargetRef"])
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{Kind, Node};
 use crate::model::{Path, Step};
@@ -12,17 +12,16 @@ use crate::model::{Path, Step};
 /// A list no longer than this is searched, which is faster than building its index.
 const SHORT: usize = 8;
 
-/// The position of each item of a keyed list, by its identity.
-type Positions = HashMap<String, usize>;
+/// For each long keyed list, the position of each item by its identity.
+type Positions = HashMap<Vec<String>, HashMap<String, usize>>;
 
-/// A document, with an index of the keyed lists in its spec that is built when it is first needed.
+/// A document, with an index of its keyed lists that is built when it is first needed.
 #[derive(Clone, Debug)]
 pub struct Indexed<D = Value> {
     kind: Kind,
     document: D,
-    /// By the name of the list.
-    positions: OnceLock<HashMap<String, Positions>>,
-    /// The items of each list, by the route that `managedFields` has for them.
+    positions: OnceLock<Positions>,
+    /// The items of each list in the spec, by the route that `managedFields` has for them.
     by_route: OnceLock<HashMap<Vec<String>, Vec<Step>>>,
 }
 
@@ -34,16 +33,20 @@ impl<D: Borrow<Value>> std::ops::Deref for Indexed<D> {
     }
 }
 
-/// The name of the keyed list that `path` leads into, and the item's identity.
-fn item_of(kind: Kind, path: &Path) -> Option<(&str, &str)> {
-    let list = path.spec_field().filter(|list| matches!(kind.schema().member(list), Node::Keyed(..)))?;
-    Some((list, path.steps().get(2)?.text()))
+/// A list is known by the text of its steps, since a path that a user wrote may take a key for a field.
+fn texts(steps: &[Step]) -> Vec<String> {
+    steps.iter().map(|step| step.text().to_owned()).collect()
 }
 
-fn positions(node: &Node, items: &[Value]) -> Positions {
-    let identities: Vec<_> = node.identities(items).zip(0..).collect();
-    // Of two items with one identity, the first counts.
-    identities.into_iter().rev().collect()
+fn index_lists(node: &Node, value: &Value, at: &mut Vec<String>, found: &mut Positions) {
+    if let Some(items) = value.as_array().filter(|items| items.len() > SHORT) {
+        found.insert(at.clone(), node.positions(items));
+    }
+    for (step, part) in node.parts(value).into_iter().filter(|(_, part)| part.is_array() || part.is_object()) {
+        at.push(step.text().to_owned());
+        index_lists(node.member(step.text()), part, at, found);
+        at.pop();
+    }
 }
 
 impl<D: Borrow<Value>> Indexed<D> {
@@ -55,13 +58,32 @@ impl<D: Borrow<Value>> Indexed<D> {
         self
     }
 
-    pub fn at(&self, path: &Path) -> Option<&Value> {
-        match item_of(self.kind, path) {
-            Some((list, identity)) => {
-                self.kind.schema().member(list).member(identity).get(self.item(path)?, &path.steps()[3..])
-            }
-            None => self.kind.get(self, path),
+    /// The value after each step of `path`, as far as there is one.
+    fn along<'a, 'p>(&'a self, path: &'p Path) -> impl Iterator<Item = &'a Value> + use<'a, 'p, D> {
+        path.steps().iter().enumerate().scan((self.kind.schema(), self.value()), |(node, value), (depth, step)| {
+            *value = match *value {
+                Value::Array(items) => items.get(self.position(node, items, &path.steps()[..depth], step)?)?,
+                other => other.get(step.text())?,
+            };
+            *node = node.member(step.text());
+            Some(*value)
+        })
+    }
+
+    fn position(&self, node: &Node, items: &[Value], list: &[Step], item: &Step) -> Option<usize> {
+        let index = || {
+            let mut found = Positions::new();
+            index_lists(self.kind.schema(), self, &mut Vec::new(), &mut found);
+            found
+        };
+        match (items.len() > SHORT).then(|| self.positions.get_or_init(index).get(&texts(list))).flatten() {
+            Some(positions) => positions.get(item.text()).copied(),
+            None => node.position(items, item),
         }
+    }
+
+    pub fn at(&self, path: &Path) -> Option<&Value> {
+        self.along(path).nth(path.steps().len().checked_sub(1)?).filter(|value| !value.is_null())
     }
 
     /// Whether it has a value at `path` that means the same as `value`.
@@ -69,30 +91,12 @@ impl<D: Borrow<Value>> Indexed<D> {
         self.kind.same(path, self.at(path), value)
     }
 
-    /// The item of a keyed list that is at or around `path`.
-    fn item(&self, path: &Path) -> Option<&Value> {
-        let (list, identity) = item_of(self.kind, path)?;
-        let items = self["spec"][list].as_array()?;
-        if items.len() <= SHORT {
-            return self.kind.schema().get(&self["spec"], &path.steps()[1..3]);
-        }
-        let index = || self.lists().map(|(name, node, items)| (name.clone(), positions(node, items))).collect();
-        items.get(*self.positions.get_or_init(index).get(list)?.get(identity)?)
-    }
-
-    fn lists(&self) -> impl Iterator<Item = (&String, &'static Node, &Vec<Value>)> {
-        let members = self["spec"].as_object().into_iter().flatten();
-        let lists =
-            members.filter_map(|(name, value)| Some((name, self.kind.schema().member(name), value.as_array()?)));
-        lists.filter(|(_, node, _)| matches!(node, Node::Keyed(..)))
-    }
-
     /// The keys in `fieldsV1` under which a write through `api_version` may record `path`, one list for each place.
     pub fn routes(&self, path: &Path, api_version: &str) -> Vec<Vec<String>> {
-        self.kind.managed_field_routes(path, self.item(path), api_version)
+        self.kind.managed_field_routes(path, &Vec::from_iter(self.along(path)), api_version)
     }
 
-    /// The `fieldsV1` keys of `path` in the current API version. Empty if the list item around `path` is absent.
+    /// The `fieldsV1` keys of `path` in the current API version. Empty if a list item around `path` is absent.
     pub fn route(&self, path: &Path) -> Vec<String> {
         self.routes(path, self.kind.names().api_version).concat()
     }
@@ -107,9 +111,10 @@ impl<D: Borrow<Value>> Indexed<D> {
     fn items_by_route(&self) -> &HashMap<Vec<String>, Vec<Step>> {
         self.by_route.get_or_init(|| {
             let mut by_route = HashMap::<_, Vec<_>>::new();
-            for (name, node, _) in self.lists() {
-                for (item, _) in node.parts(&self["spec"][name]) {
-                    by_route.entry(self.route(&Path::of(&["spec", name]).child(item.clone()))).or_default().push(item);
+            for (name, list) in self["spec"].as_object().into_iter().flatten().filter(|(_, value)| value.is_array()) {
+                let path = Path::of(&["spec", name]);
+                for (item, _) in self.kind.node(&path).parts(list) {
+                    by_route.entry(self.route(&path.child(item.clone()))).or_default().push(item);
                 }
             }
             by_route
@@ -118,52 +123,97 @@ impl<D: Borrow<Value>> Indexed<D> {
 
     /// A small document that has the same defaults at `path`: of each long list or map, it keeps one entry.
     pub fn excerpt(&self, path: &Path) -> Value {
-        let shortened = |(name, value): (&String, &Value)| {
-            let own = self.item(path).filter(|_| path.spec_field() == Some(name));
-            let kept = match value {
-                Value::Array(items) if items.len() > SHORT => vec![own.unwrap_or(&items[0]).clone()].into(),
-                Value::Object(entries) if entries.len() > SHORT => {
-                    entries.iter().take(1).map(|(key, value)| (key, value.clone())).collect()
-                }
-                _ => value.clone(),
-            };
-            (name.clone(), kept)
-        };
-        let spec: Map<_, _> = self["spec"].as_object().into_iter().flatten().map(shortened).collect();
-        Value::from_iter([("spec", spec)])
+        let along: Vec<_> = path.steps().iter().zip(self.along(path)).collect();
+        excerpt(self.kind.schema(), self, &along)
+    }
+}
+
+/// `along` is the rest of the path, each step with the value after it.
+fn excerpt(node: &Node, value: &Value, along: &[(&Step, &Value)]) -> Value {
+    let own = along.split_first();
+    let part = |name: &str, part: &Value| {
+        let rest = own.filter(|((_, own), _)| std::ptr::eq(*own, part)).map_or(&[][..], |(_, rest)| rest);
+        excerpt(node.member(name), part, rest)
+    };
+    match value {
+        Value::Array(items) if items.len() > SHORT => [part("", own.map_or(&items[0], |(own, _)| own.1))].into(),
+        Value::Array(items) => items.iter().map(|item| part("", item)).collect(),
+        Value::Object(members) if members.len() > SHORT && !matches!(node, Node::Struct(_)) => {
+            let fields = if let Node::Open(fields) = node { *fields } else { &[] };
+            let first = members.keys().take(1).map(String::as_str);
+            let names = fields.iter().map(|field| field.0).chain(first).chain(own.map(|(own, _)| own.0.text()));
+            names.filter_map(|name| Some((name, part(name, members.get(name)?)))).collect()
+        }
+        Value::Object(members) => members.iter().map(|(name, value)| (name, part(name, value))).collect(),
+        scalar => scalar.clone(),
     }
 }
 
 impl Kind {
     /// Does what [`set`](Self::set) would for each path in turn.
     pub fn set_all<'a>(self, document: &mut Value, values: impl IntoIterator<Item = (&'a Path, Option<Value>)>) {
-        // A removed item stays as a null until the end, so that the positions stay right.
-        let mut indexes = HashMap::<&str, Positions>::new();
+        let mut writer = Writer::default();
         for (path, value) in values {
-            let list = item_of(self, path).and_then(|(list, identity)| {
-                Some((list, identity, document.get_mut("spec")?.get_mut(list)?.as_array_mut()?))
-            });
-            let Some((list, identity, items)) = list else {
-                indexes.retain(|list, _| !path.contains(&Path::of(&["spec", list])));
-                self.set(document, path, value);
-                continue;
-            };
-            let (node, rest) = (self.schema().member(list), &path.steps()[3..]);
-            let index = indexes.entry(list).or_insert_with(|| positions(node, items));
-            match index.get(identity).filter(|position| !items[**position].is_null()) {
-                Some(position) => node.member(identity).set(&mut items[*position], rest, value),
-                None if rest.is_empty() && value.is_some() => {
-                    index.insert(identity.to_owned(), items.len());
-                    items.extend(value);
+            writer.set(self.schema(), document, path.steps(), 0, value);
+        }
+        if writer.has_left_gaps {
+            close_gaps(self.schema(), document);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Writer {
+    positions: Positions,
+    /// An item that is removed from a long list stays as a null until the end, so that the positions stay right.
+    has_left_gaps: bool,
+}
+
+impl Writer {
+    /// `value` is what the first `depth` of the steps lead to.
+    fn set(&mut self, node: &Node, value: &mut Value, steps: &[Step], depth: usize, new: Option<Value>) {
+        let (step, is_last) = (&steps[depth], depth + 1 == steps.len());
+        if is_last && !self.positions.is_empty() {
+            let replaced = texts(steps);
+            self.positions.retain(|list, _| !list.starts_with(&replaced));
+        }
+        let inner = match &mut *value {
+            Value::Array(items) if items.len() > SHORT && matches!(node, Node::Keyed(..)) => {
+                let positions = self.positions.entry(texts(&steps[..depth])).or_insert_with(|| node.positions(items));
+                match positions.get(step.text()).filter(|position| !items[**position].is_null()) {
+                    Some(position) if is_last => {
+                        self.has_left_gaps |= new.is_none();
+                        return items[*position] = new.unwrap_or_default();
+                    }
+                    Some(position) => Some(&mut items[*position]),
+                    None if is_last && new.is_some() => {
+                        positions.insert(step.text().to_owned(), items.len());
+                        return items.extend(new);
+                    }
+                    None => return,
                 }
-                None => {}
             }
+            _ if is_last => None,
+            Value::Array(items) => node.position(items, step).map(|position| &mut items[position]),
+            other => other.get_mut(step.text()).filter(|inner| !inner.is_null()),
+        };
+        match inner {
+            Some(inner) => self.set(node.member(step.text()), inner, steps, depth + 1, new),
+            None => node.set(value, &steps[depth..], new),
         }
-        for list in indexes.into_keys() {
-            if let Some(items) = document["spec"][list].as_array_mut() {
-                items.retain(|item| !item.is_null());
-            }
+    }
+}
+
+fn close_gaps(node: &Node, value: &mut Value) {
+    match (node, value) {
+        (Node::Keyed(item, _), Value::Array(items)) => {
+            items.retain(|item| !item.is_null());
+            items.iter_mut().for_each(|value| close_gaps(item, value));
         }
+        (_, Value::Object(members)) => {
+            members.iter_mut().for_each(|(name, value)| close_gaps(node.member(name), value))
+        }
+        _ => {}
     }
 }
 

@@ -13,6 +13,7 @@ pub struct Key(Arc<KeyFields>);
 /// The namespace comes first, so that the objects of one namespace are adjacent in a sorted map.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KeyFields {
+    /// Empty for a cluster-scoped object.
     pub namespace: Arc<str>,
     pub name: Box<str>,
     pub kind: Kind,
@@ -23,20 +24,34 @@ impl Key {
         Self(Arc::new(KeyFields { namespace: namespace.into(), name: name.into(), kind }))
     }
 
+    /// The object of this name in `namespace`, unless its kind is cluster-scoped.
+    pub fn placed(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self::new(kind, if kind.is_namespaced() { namespace } else { "" }, name)
+    }
+
+    pub fn is_cluster_scoped(&self) -> bool {
+        self.namespace.is_empty()
+    }
+
     /// A key that sorts before every object of `namespace`.
     pub fn first_in(namespace: &str) -> Self {
-        Self::new(Kind::ALL[0], namespace, "")
+        Self::new(Kind::Service, namespace, "")
     }
 
     /// The object as a command takes it: `svc/web -n shop`.
     pub fn argument(&self) -> String {
-        format!("{}/{} -n {}", self.kind.names().short, printable(&self.name), printable(&self.namespace))
+        let object = format!("{}/{}", self.kind.names().short, self.name);
+        let is_plain = object.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.:@".contains(c));
+        // RBAC allows nearly any name, and the command is meant to be pasted into a shell.
+        let object = if is_plain { object } else { format!("'{}'", printable(&object).replace('\'', r"'\''")) };
+        if self.is_cluster_scoped() { object } else { format!("{object} -n {}", printable(&self.namespace)) }
     }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}/{}", self.kind, printable(&self.namespace), printable(&self.name))
+        let separator = if self.is_cluster_scoped() { "" } else { "/" };
+        write!(f, "{} {}{separator}{}", self.kind, printable(&self.namespace), printable(&self.name))
     }
 }
 

@@ -1,18 +1,21 @@
 //! The structure of a kind as data, so that the code that walks documents has no branch for any kind.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Map, Value};
 
 use crate::model::text::{show, suggestion};
 use crate::model::{Path, Step, quantity};
 
+#[derive(Clone, Copy)]
 pub enum Node {
     Struct(&'static [(&'static str, Node)]),
-    /// Strings under keys that users choose. An empty string is a value.
-    Map,
-    /// An unordered list whose items are compared one by one. The function gives an item's identity.
-    Keyed(&'static Node, fn(&Value) -> String),
+    /// A struct that keeps further members, of any type. With no fields, it stands for any value.
+    Open(&'static [(&'static str, Node)]),
+    /// Values under keys that users choose. An empty string is a value.
+    Map(&'static Node),
+    /// A list whose items are compared one by one.
+    Keyed(&'static Node, Identity),
     /// An unordered list that is compared as a whole.
     Set(&'static Node),
     Sequence(&'static Node),
@@ -30,6 +33,29 @@ pub enum Node {
     Opaque,
 }
 
+/// What tells the items of a keyed list apart.
+#[derive(Clone, Copy)]
+pub enum Identity {
+    By(fn(&Value) -> String),
+    /// The values of these fields.
+    Keys {
+        names: &'static [&'static str],
+        is_ordered: bool,
+    },
+}
+
+impl Identity {
+    fn of(self, item: &Value) -> String {
+        match self {
+            Self::By(identify) => identify(item),
+            Self::Keys { names, .. } => {
+                let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                Vec::from_iter(names.iter().filter_map(|name| item.get(name)).map(text)).join("/")
+            }
+        }
+    }
+}
+
 /// Something in a declared document that the API server would refuse.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
@@ -40,20 +66,68 @@ pub struct Violation {
 }
 
 impl Node {
+    pub const STRINGS: Self = Self::Map(&Self::Text);
+    pub const ANY: Self = Self::Open(&[]);
+    pub const METADATA: Self = Self::Struct(&[("labels", Self::STRINGS), ("annotations", Self::STRINGS)]);
+
+    /// The field of a struct, if the schema names it.
+    pub fn field(&self, name: &str) -> Option<&'static Self> {
+        let (Self::Struct(fields) | Self::Open(fields)) = self else { return None };
+        fields.iter().find(|field| field.0 == name).map(|field| &field.1)
+    }
+
     pub fn member(&self, name: &str) -> &'static Self {
         match self {
-            Self::Struct(fields) => fields.iter().find(|field| field.0 == name).map_or(&Self::Opaque, |field| &field.1),
-            Self::Keyed(item, _) => item,
-            Self::Map => &Self::Text,
+            Self::Struct(_) => self.field(name).unwrap_or(&Self::Opaque),
+            Self::Open(_) => self.field(name).unwrap_or(&Self::ANY),
+            Self::Keyed(item, _) | Self::Map(item) => item,
             _ => &Self::Opaque,
         }
+    }
+
+    pub fn at(&self, path: &Path) -> &Self {
+        path.steps().iter().fold(self, |node, step| node.member(step.text()))
+    }
+
+    /// Whether it is a keyed list whose order means something. No field manager owns that order.
+    pub fn is_ordered(&self) -> bool {
+        matches!(self, Self::Keyed(_, Identity::Keys { is_ordered: true, .. }))
+    }
+
+    /// Whether the order matters, and the items that both lists have stand in another.
+    pub fn is_reordered(&self, a: &Value, b: &Value) -> bool {
+        let (true, Value::Array(a), Value::Array(b)) = (self.is_ordered(), a, b) else { return false };
+        let positions = self.positions(b);
+        !self.identities(a).filter_map(|identity| positions.get(&identity)).is_sorted()
+    }
+
+    /// Gives a keyed list the order of `model`. An item that `model` lacks stays behind the one before it.
+    pub fn order_like(&self, list: &mut Value, model: &Value) {
+        let (Self::Keyed(..), Value::Array(items), Value::Array(model)) = (self, list, model) else { return };
+        let (positions, mut last) = (self.positions(model), None);
+        let rank = |identity| {
+            last = positions.get(&identity).or(last);
+            last
+        };
+        let ranks: Vec<_> = self.identities(items).map(rank).collect();
+        let mut ranked: Vec<_> = ranks.into_iter().zip(std::mem::take(items)).collect();
+        ranked.sort_by_key(|(rank, _)| *rank);
+        items.extend(ranked.into_iter().map(|(_, item)| item));
+    }
+
+    /// The position of each item of a keyed list, by its identity. Of two with one identity, the first counts.
+    pub(super) fn positions(&self, items: &[Value]) -> HashMap<String, usize> {
+        let identities: Vec<_> = self.identities(items).zip(0..).collect();
+        identities.into_iter().rev().collect()
     }
 
     /// The parts of `value` that are compared one by one. Empty if it is compared as a whole.
     pub fn parts<'a>(&self, value: &'a Value) -> Vec<(Step, &'a Value)> {
         match (self, value) {
-            (Self::Struct(_), Value::Object(map)) => map.iter().map(|(k, v)| (Step::Field(k.clone()), v)).collect(),
-            (Self::Map, Value::Object(map)) => map.iter().map(|(k, v)| (Step::Key(k.clone()), v)).collect(),
+            (Self::Struct(_) | Self::Open(_), Value::Object(map)) => {
+                map.iter().map(|(k, v)| (Step::Field(k.clone()), v)).collect()
+            }
+            (Self::Map(_), Value::Object(map)) => map.iter().map(|(k, v)| (Step::Key(k.clone()), v)).collect(),
             (Self::Keyed(..), Value::Array(items)) if !self.has_duplicate_keys(value) => {
                 self.identities(items).map(Step::Item).zip(items).collect()
             }
@@ -70,10 +144,10 @@ impl Node {
     pub(super) fn identities<'a>(&self, items: &'a [Value]) -> impl Iterator<Item = String> + use<'a> {
         let identify = if let Self::Keyed(_, identify) = self { Some(*identify) } else { None };
         let is_syntax = |c: char| matches!(c, '[' | ']' | '"') || !c.is_ascii_graphic();
-        items.iter().filter_map(move |item| Some(identify?(item).replace(is_syntax, "_")))
+        items.iter().filter_map(move |item| Some(identify?.of(item).replace(is_syntax, "_")))
     }
 
-    fn position(&self, items: &[Value], step: &Step) -> Option<usize> {
+    pub(super) fn position(&self, items: &[Value], step: &Step) -> Option<usize> {
         self.identities(items).position(|identity| identity == step.text())
     }
 
@@ -119,12 +193,15 @@ impl Node {
     /// One spelling for all the values that mean the same.
     fn canonical(&self, value: &Value) -> Value {
         match (self, value) {
-            (Self::Struct(_), Value::Object(members)) => {
+            (Self::Struct(_) | Self::Open(_) | Self::Map(_), Value::Object(members)) => {
                 members.iter().map(|(name, value)| (name, self.member(name).canonical(value))).collect()
             }
+            (Self::Sequence(item), Value::Array(items)) => items.iter().map(|value| item.canonical(value)).collect(),
             (Self::Keyed(item, _) | Self::Set(item), Value::Array(items)) => {
                 let mut items: Vec<_> = items.iter().map(|value| item.canonical(value)).collect();
-                items.sort_by_cached_key(Value::to_string);
+                if !self.is_ordered() {
+                    items.sort_by_cached_key(Value::to_string);
+                }
                 items.into()
             }
             (Self::Quantity, Value::String(text)) => {
@@ -140,7 +217,7 @@ impl Node {
             (_, Value::Null) => return None,
             (Self::Port | Self::PortNumber, value) if value == 0 => return None,
             (Self::Quantity, Value::Number(number)) => number.to_string().into(),
-            (Self::Map, Value::Object(mut members)) => {
+            (Self::Map(_), Value::Object(mut members)) => {
                 // The server reads `key:` with no value as an empty string.
                 members.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
                 members.into()
@@ -196,7 +273,7 @@ impl Node {
     pub fn validate(&self, value: &Value, at: &mut Path) -> Result<(), Violation> {
         let fits = match (self, value) {
             (_, Value::Null) | (Self::Opaque, _) | (Self::Flag, Value::Bool(_)) => true,
-            (Self::Struct(_) | Self::Map, Value::Object(_)) => return self.validate_members(value, at),
+            (Self::Struct(_) | Self::Map(_), Value::Object(_)) => return self.validate_members(value, at),
             (Self::Keyed(item, _) | Self::Set(item) | Self::Sequence(item), Value::Array(items)) => {
                 for (index, value) in items.iter().enumerate() {
                     at.push(Step::Item(index.to_string()));
@@ -241,9 +318,9 @@ impl Node {
         Ok(())
     }
 
-    fn description(&self) -> &'static str {
+    pub(super) fn description(&self) -> &'static str {
         match self {
-            Self::Struct(_) | Self::Map | Self::Opaque => "a mapping",
+            Self::Struct(_) | Self::Open(_) | Self::Map(_) | Self::Opaque => "a mapping",
             Self::Keyed(..) | Self::Set(_) | Self::Sequence(_) => "a list",
             Self::Text | Self::Choice(_) => "a string (quote it)",
             Self::Integer | Self::PortNumber => "a whole number",
@@ -254,6 +331,6 @@ impl Node {
     }
 }
 
-fn has_placeholder(text: &str) -> bool {
+pub fn has_placeholder(text: &str) -> bool {
     text.starts_with('$') || text.as_bytes().windows(2).any(|pair| matches!(pair, b"{{" | b"${" | b"$(" | b"<%"))
 }

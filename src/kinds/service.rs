@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::Node::{self, Choice, Flag, Integer, Keyed, Port, PortNumber, Sequence, Set, Struct, Text};
-use super::{GatedField, Incidental, KindRules, Names, Restoration, default_to, plain_route};
-use crate::model::{Difference, ManagedFieldsEntry, Path, Step};
+use super::rules::{default_to, plain_route};
+use super::{GatedField, Identity, Incidental, KindRules, Names, Restoration};
+use crate::model::{Difference, ManagedFieldsEntry, Object, Path, Step};
 
 pub struct Service;
 
@@ -21,7 +22,7 @@ static PORT: Node = Struct(&[
     ("targetPort", Port),
 ]);
 
-static SPEC: Node = Struct(&[
+const SPEC: Node = Struct(&[
     ("allocateLoadBalancerNodePorts", Flag),
     ("clusterIP", Text),
     ("clusterIPs", Sequence(&Text)),
@@ -35,15 +36,19 @@ static SPEC: Node = Struct(&[
     ("loadBalancerClass", Text),
     ("loadBalancerIP", Text),
     ("loadBalancerSourceRanges", Set(&Text)),
-    // Only a Service's sole port may be unnamed.
-    ("ports", Keyed(&PORT, |port| port["name"].as_str().map_or_else(|| port["port"].to_string(), str::to_owned))),
+    ("ports", Keyed(&PORT, Identity::By(identify))),
     ("publishNotReadyAddresses", Flag),
-    ("selector", Node::Map),
+    ("selector", Node::STRINGS),
     ("sessionAffinity", Choice(&["None", "ClientIP"])),
     ("sessionAffinityConfig", Struct(&[("clientIP", Struct(&[("timeoutSeconds", Integer)]))])),
     ("trafficDistribution", Text),
     ("type", Choice(&["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"])),
 ]);
+
+/// Only a Service's sole port may be unnamed.
+fn identify(port: &Value) -> String {
+    port["name"].as_str().map_or_else(|| port["port"].to_string(), str::to_owned)
+}
 
 /// A field that exists only while other fields have certain values. The server drops it when they change.
 struct Dependent {
@@ -134,23 +139,32 @@ fn is_allocated(path: &Path, spec: &Value) -> bool {
 }
 
 impl KindRules for Service {
-    fn names(&self) -> &'static Names {
-        &Names { kind: "Service", short: "svc", plural: "services", api_version: "v1", older_versions: &[] }
+    fn names(&self) -> &Names {
+        &Names {
+            kind: "Service",
+            title: "Service",
+            short: "svc",
+            plural: "services",
+            api_version: "v1",
+            other_versions: &[],
+        }
     }
 
-    fn schema(&self) -> &'static Node {
-        &SPEC
+    fn schema(&self) -> &Node {
+        &Struct(&[("metadata", Node::METADATA), ("spec", SPEC)])
     }
 
-    fn missing_required_field(&self, spec: &Value) -> Option<&'static str> {
+    fn missing_required_field(&self, document: &Value) -> Option<String> {
+        let spec = &document["spec"];
         let ports = items(spec, "ports");
-        if !uses_cluster_ip(spec) {
+        let field = if !uses_cluster_ip(spec) {
             spec["externalName"].is_null().then_some("spec.externalName")
         } else if ports.is_empty() {
             (!is_headless(spec) && spec["clusterIPs"][0] != "None").then_some("spec.ports")
         } else {
             ports.iter().any(|port| port["port"].is_null()).then_some("spec.ports[].port")
-        }
+        };
+        field.map(str::to_owned)
     }
 
     fn fill_defaults(&self, members: &mut Map<String, Value>) {
@@ -186,7 +200,7 @@ impl KindRules for Service {
     }
 
     fn is_side_effect(&self, Difference { path, expected, actual }: &Difference, intent: &Value, live: &Value) -> bool {
-        let field = path.text(1);
+        let (field, intent, live) = (path.text(1), &intent["spec"], &live["spec"]);
         if expected.is_none() && is_allocated(path, live) {
             return true;
         }
@@ -215,7 +229,8 @@ impl KindRules for Service {
         }
     }
 
-    fn incidental(&self, path: &Path, spec: &Value) -> Option<Incidental> {
+    fn incidental(&self, path: &Path, document: &Value) -> Option<Incidental> {
+        let spec = &document["spec"];
         if is_allocated(path, spec) {
             return Some(Incidental::Allocated);
         }
@@ -232,7 +247,7 @@ impl KindRules for Service {
     }
 
     fn immutable(&self, path: &Path, intent: &Value, live: &Value) -> Option<&'static str> {
-        let field = path.text(1);
+        let (field, intent, live) = (path.text(1), &intent["spec"], &live["spec"]);
         // Passing through another type would free some of these, but cuts traffic on the way.
         let applies_to_both = dependent(field).is_some_and(|d| (d.applies)(intent) && (d.applies)(live));
         match field {
@@ -269,11 +284,11 @@ impl KindRules for Service {
         path.spec_field() == Some("ipFamilyPolicy")
     }
 
-    fn managed_field_routes(&self, path: &Path, item: Option<&Value>, _api_version: &str) -> Vec<Vec<String>> {
+    fn managed_field_routes(&self, path: &Path, along: &[&Value], _api_version: &str) -> Vec<Vec<String>> {
         match (path.text(1), path.steps().get(2)) {
             ("selector", _) => vec![plain_route(path, 2)],
             ("ports", Some(_)) => {
-                let Some(port) = item else { return Vec::new() };
+                let Some(port) = along.get(2) else { return Vec::new() };
                 let mut route = plain_route(path, usize::MAX);
                 let protocol = port["protocol"].as_str().unwrap_or("TCP");
                 route[2] = format!(r#"k:{{"port":{},"protocol":"{protocol}"}}"#, port["port"]);
@@ -291,7 +306,7 @@ impl KindRules for Service {
         Some(path.head().child(port.clone()).child(Step::Field("name".to_owned())))
     }
 
-    fn is_creator(&self, entry: &ManagedFieldsEntry, spec: &Value) -> bool {
+    fn is_creator(&self, entry: &ManagedFieldsEntry, Object { spec, .. }: &Object) -> bool {
         let owns_default = entry.owns(&["f:spec", "f:sessionAffinity"]);
         if spec.get("ports").is_none() {
             return owns_default;
@@ -300,8 +315,8 @@ impl KindRules for Service {
         entry.owns(&["f:spec", "f:ports", "."]) && (owns_default || spec["sessionAffinity"] != "None")
     }
 
-    fn core_field(&self) -> &'static str {
-        "ports"
+    fn declares_whole_object(&self, entry: &ManagedFieldsEntry) -> bool {
+        entry.owns(&["f:spec", "f:ports"])
     }
 
     fn safeguards(&self, path: &Path, expected: Option<&Value>) -> Vec<Path> {

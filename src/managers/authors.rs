@@ -1,7 +1,7 @@
 //! Finds an object's authors: the field managers whose writes move its baseline.
 
 use super::names::NAMES;
-use super::roles::{LAST_APPLIED, Roles, is_apply, is_export_applied, is_kubectl_declaring};
+use super::roles::{LAST_APPLIED, Roles, is_apply, is_export_applied, is_kubectl_declaring, is_kubectl_scale};
 use crate::compare::Snapshot;
 use crate::model::{MANAGER, ManagedFieldsEntry, Object};
 
@@ -39,7 +39,7 @@ impl Authors {
         if authors.managers.is_empty() {
             // An applied export counts here too, since nothing else says what the object should be.
             let appliers = live.object.writers().filter(|entry| is_apply(entry) && !roles.is_imperative(entry));
-            authors.add(&appliers.filter(|entry| entry.owns(&["f:spec"])).max_by_key(|entry| entry.size())?.manager);
+            authors.add(&appliers.filter(|entry| entry.owns_body()).max_by_key(|entry| entry.size())?.manager);
         }
         Some(authors)
     }
@@ -62,7 +62,7 @@ impl Authors {
 
     /// Whether the entry is an author's. `kubectl apply` has one name for deploys and for applied exports.
     pub fn has_written(&self, entry: &ManagedFieldsEntry, object: &Object) -> bool {
-        self.contains(&entry.manager) && !is_export_applied(entry, object)
+        self.contains(&entry.manager) && !is_export_applied(entry, object) && !is_kubectl_scale(entry)
     }
 
     /// The entry of the one author, if that created the object by server-side apply and so declares all of it.
@@ -123,7 +123,8 @@ impl Authors {
 
     /// Whether `entry` changed the object behind its authors' back, as far as the one version `live` shows.
     pub fn is_foreign(&self, entry: &ManagedFieldsEntry, live: &Snapshot, roles: &Roles) -> bool {
-        if self.contains(&entry.manager) || entry.manager == MANAGER || NAMES.synthetic.matches(&entry.manager) {
+        let is_own = self.contains(&entry.manager) && !is_kubectl_scale(entry);
+        if is_own || entry.manager == MANAGER || NAMES.synthetic.matches(&entry.manager) {
             return false;
         }
         if roles.is_edit(entry, &live.object) {
@@ -143,21 +144,21 @@ impl Authors {
 pub(super) fn creator<'a>(live: &'a Snapshot, roles: &Roles) -> Option<&'a ManagedFieldsEntry> {
     let posted = live.object.writers().find(|entry| !entry.is_apply() && live.is_creator(entry));
     let mut appliers = live.object.writers().filter(|entry| entry.is_apply());
-    let declares_core = |entry: &ManagedFieldsEntry| entry.owns(&["f:spec", &format!("f:{}", live.kind.core_field())]);
-    let only_applier = appliers.next().filter(|entry| appliers.next().is_none() && declares_core(entry));
+    let only_applier =
+        appliers.next().filter(|entry| appliers.next().is_none() && live.kind.declares_whole_object(entry));
     let likely = posted.or(only_applier)?;
     // After another author, a large edit is the likelier way to have come by those fields.
     let is_author = |entry: &ManagedFieldsEntry| {
         roles.is_deployer(&entry.manager) || (roles.is_program(entry) && has_marked(entry, &live.object))
     };
     let is_earlier_author =
-        |entry: &ManagedFieldsEntry| entry.time < likely.time && is_author(entry) && entry.owns(&["f:spec"]);
+        |entry: &ManagedFieldsEntry| entry.time < likely.time && is_author(entry) && entry.owns_body();
     (is_author(likely) || !live.object.writers().any(is_earlier_author)).then_some(likely)
 }
 
 /// The entry of the editor that made the object. Where an edit has hidden the creator, the oldest writer of its spec is.
 pub fn creating_editor<'a>(live: &'a Snapshot, roles: &Roles) -> Option<&'a ManagedFieldsEntry> {
-    let oldest = || live.object.writers().filter(|entry| entry.owns(&["f:spec"])).min_by_key(|entry| entry.time);
+    let oldest = || live.object.writers().filter(|entry| entry.owns_body()).min_by_key(|entry| entry.time);
     let is_editors =
         |entry: &&ManagedFieldsEntry| roles.is_editor(&entry.manager) || NAMES.kubectl.commands.matches(&entry.manager);
     creator(live, roles).or_else(oldest).filter(is_editors)

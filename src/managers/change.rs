@@ -73,9 +73,9 @@ impl<'a> Change<'a> {
         self.changed_paths.get_or_init(index).overlapping(path).map(|index| &self.differences[*index])
     }
 
-    /// Whether any part of the top-level field around `path` changed.
+    /// Whether any part of the atomic field around `path` changed.
     pub fn touches_field_of(&self, path: &Path) -> bool {
-        self.overlapping(&path.head()).next().is_some()
+        self.after.atomic_field(path).is_some_and(|field| self.overlapping(&field).next().is_some())
     }
 
     /// Whether the value at `path` changed.
@@ -148,7 +148,8 @@ impl<'a> Change<'a> {
         let is_likely = if is_stored {
             // An update owns the default that takes a removed value's place, so only an apply leaves it unowned.
             // What the server allocates or keeps has no owner after either.
-            let is_default = path.spec_field().is_some()
+            let is_default = path.is_in_body()
+                && self.after.is_default(path)
                 && !self.after.kind.is_kept_when_omitted(path)
                 && !self.after.is_allocated(path);
             let were_owners_cleared = !self.after.object.writers().any(|entry| entry.is(owner));

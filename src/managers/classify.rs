@@ -139,8 +139,11 @@ pub fn owns_live_value(entry: &ManagedFieldsEntry, live: &Snapshot, path: &Path,
         return false;
     }
     // What an atomic field lacks is part of its value.
-    if live.is_atomic(path) {
-        return live.get(&path.head()).is_some() && live.owners(&path.head()).iter().any(|owner| owner.is(entry));
+    if let Some(field) = live.atomic_field(path) {
+        return live.get(&field).is_some() && live.owners(&field).iter().any(|owner| owner.is(entry));
+    }
+    if live.kind.node(path).is_ordered() {
+        return false;
     }
     let mut leaves = live.leaves(path);
     // An entry keeps an allocated value that the server has since dropped and allocated anew.

@@ -69,7 +69,7 @@ impl Roles {
 
 /// Whether `path` is a place where controllers record what they have assigned.
 pub fn is_controllers_note(path: &Path) -> bool {
-    path.text(1) == "annotations" || path.spec_field() == Some("loadBalancerIP")
+    path.is_annotation() || path.spec_field() == Some("loadBalancerIP")
 }
 
 /// Whether the entry is that of `kubectl apply`, and what it last applied came from `kubectl get` of this very object.
@@ -91,5 +91,10 @@ pub fn is_apply(entry: &ManagedFieldsEntry) -> bool {
 
 /// Whether kubectl made the entry by applying or creating an object.
 pub(super) fn is_kubectl_declaring(entry: &ManagedFieldsEntry) -> bool {
-    NAMES.kubectl.declaring.matches(&entry.manager)
+    NAMES.kubectl.declaring.matches(&entry.manager) && !is_kubectl_scale(entry)
+}
+
+/// `kubectl scale` has the same manager as `kubectl apply --server-side`, and is an edit.
+pub(super) fn is_kubectl_scale(entry: &ManagedFieldsEntry) -> bool {
+    entry.subresource == "scale" && NAMES.kubectl.declaring.matches(&entry.manager)
 }

@@ -76,7 +76,7 @@ impl Roles {
         };
         // The release's holds go with it, so an author that has only added a label does not end it.
         let found = self.successors(live, latest).find(|entry| {
-            !is_helm(entry) && !continues_release(entry) && (is_gitops(&entry.manager) || entry.owns(&["f:spec"]))
+            !is_helm(entry) && !continues_release(entry) && (is_gitops(&entry.manager) || entry.owns_body())
         });
         Successor::of(Source::Helm, found, known, latest)
     }
@@ -109,7 +109,7 @@ impl Roles {
         let is_another = |entry: &ManagedFieldsEntry| entry.manager != writer.manager || entry.is_apply();
         let found = self
             .successors(live, Some(writer))
-            .find(|entry| is_another(entry) && (self.deploys(entry) || entry.owns(&["f:spec"])));
+            .find(|entry| is_another(entry) && (self.deploys(entry) || entry.owns_body()));
         Successor::of(Source::Annotation, found, known, Some(writer)).map(Superseded::TakenOver)
     }
 

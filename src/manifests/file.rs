@@ -7,7 +7,7 @@ use super::foreign::{is_foreign, may_declare_our_kinds};
 use super::walk::FoundFile;
 use crate::decode::{self, MAX_DOCUMENTS};
 use crate::intent::manifest::{self, Item, Manifest};
-use crate::kinds::Key;
+use crate::kinds::{Key, Kinds};
 
 pub const MAX_BYTES: u64 = 64 << 20;
 
@@ -35,7 +35,7 @@ impl LeftOut {
 }
 
 /// Any error fails the whole file, since what follows a mistake may be only a fragment.
-pub fn read(found: &FoundFile, namespace: &str) -> Result<Content, String> {
+pub fn read(found: &FoundFile, namespace: &str, kinds: &Kinds) -> Result<Content, String> {
     let name = &found.name;
     let bytes = match &found.path {
         None => decode::capped(std::io::stdin().lock(), MAX_BYTES),
@@ -46,7 +46,7 @@ pub fn read(found: &FoundFile, namespace: &str) -> Result<Content, String> {
     };
     let bytes = bytes.map_err(|error| format!("{name}: {error}"))?;
     let text = match decode::text(&bytes) {
-        Err(_) if !found.is_named && !may_declare_our_kinds(&String::from_utf8_lossy(&bytes)) => {
+        Err(_) if !found.is_named && !may_declare_our_kinds(&String::from_utf8_lossy(&bytes), kinds) => {
             return Ok(Content::default());
         }
         other => other.map_err(|error| format!("{name}: {error}"))?,
@@ -57,17 +57,25 @@ pub fn read(found: &FoundFile, namespace: &str) -> Result<Content, String> {
         return Err(format!("{name}: it has more than the limit of {MAX_DOCUMENTS} documents; split it"));
     }
     let mut content = Content::default();
-    let results = in_parallel(&documents, |document| manifest::read(name, document, namespace));
+    let results = in_parallel(&documents, |document| manifest::read(name, document, namespace, kinds));
     for (document, items) in documents.iter().zip(results) {
         let items = match items {
             // A document that parses is no template, and its mistake may be a misspelt kind.
-            Err(_) if !found.is_named && document.value().is_err() && is_foreign(name, &text) => {
+            Err(_) if !found.is_named && document.value().is_err() && is_foreign(name, &text, kinds) => {
                 return Ok(Content::default());
             }
             other => other.map_err(|error| format!("{name}:{}: {}", error.line, error.message))?,
         };
         for item in items {
             match item {
+                Item::Whole(key, manifest) if found.kustomized.is_rewritten && may_be_rewritten(&key, &manifest) => {
+                    content.skipped.push(format!(
+                        "skipped {name}:{}: a kustomization may change {key}; render it first",
+                        manifest.line
+                    ));
+                    content.left_out.patches += 1;
+                }
+                Item::Dropped { line, message } => content.skipped.push(format!("{name}:{line}: {message}")),
                 Item::Whole(key, manifest) => content.objects.push((key, manifest)),
                 Item::OtherKind(kind) => *content.left_out.other_kinds.entry(kind).or_default() += 1,
                 Item::Patch { line, reason } => {
@@ -83,11 +91,19 @@ pub fn read(found: &FoundFile, namespace: &str) -> Result<Content, String> {
             }
         }
     }
-    if found.is_unlisted && !content.objects.is_empty() {
+    if found.kustomized.is_unlisted && !content.objects.is_empty() {
         content.skipped.push(format!("no kustomization includes {name}, so its objects may be absent"));
     }
     content.objects.shrink_to_fit();
     Ok(content)
+}
+
+/// Whether a kustomization's images, replicas or generated names could reach into the object.
+fn may_be_rewritten(key: &Key, manifest: &Manifest) -> bool {
+    key.kind.discovered().is_some_and(|kind| {
+        let text = format!("{} {}", key.kind, manifest.document.get()).to_lowercase();
+        kind.resource.is_scalable || ["image", "secret", "configmap"].iter().any(|word| text.contains(word))
+    })
 }
 
 /// Maps `items` in order, on every core once there are enough of them to pay for the threads.

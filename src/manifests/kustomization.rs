@@ -10,20 +10,11 @@ use crate::decode::{self, Document};
 
 const MAX_BYTES: u64 = 4 << 20;
 const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-/// The members of a kustomization that leave its Services and HPAs as they are written.
-const NON_TRANSFORMING: [&str; 11] = [
-    "apiVersion",
-    "kind",
-    "metadata",
-    "resources",
-    "bases",
-    "images",
-    "replicas",
-    "configMapGenerator",
-    "secretGenerator",
-    "generatorOptions",
-    "sortOptions",
-];
+/// The members of a kustomization that leave every object as it is written.
+const NON_TRANSFORMING: [&str; 7] =
+    ["apiVersion", "kind", "metadata", "resources", "bases", "generatorOptions", "sortOptions"];
+/// Those that leave Services and HPAs so, and may change any other kind.
+const REWRITING: [&str; 4] = ["images", "replicas", "configMapGenerator", "secretGenerator"];
 
 /// Every path here is canonical.
 pub struct Kustomization {
@@ -31,6 +22,8 @@ pub struct Kustomization {
     name: Arc<str>,
     /// What it renders differs from the files that it reads.
     transforms: bool,
+    /// It has one of [`REWRITING`].
+    rewrites: bool,
     is_component: bool,
     /// Every file and folder that it names.
     inputs: Vec<PathBuf>,
@@ -51,7 +44,10 @@ impl Kustomization {
         Some(Self {
             name,
             transforms: !parsed.is_object()
-                || members().any(|(k, v)| is_set(v) && !NON_TRANSFORMING.contains(&k.as_str())),
+                || members().any(|(k, v)| {
+                    is_set(v) && !NON_TRANSFORMING.contains(&k.as_str()) && !REWRITING.contains(&k.as_str())
+                }),
+            rewrites: REWRITING.iter().any(|name| is_set(&parsed[name])),
             is_component: parsed["kind"] == "Component",
             inputs: paths(""),
             patches: paths("patches"),
@@ -88,6 +84,13 @@ pub fn notes(all: &BTreeMap<PathBuf, Kustomization>) -> Vec<String> {
 /// The folders and files whose objects reach the cluster only as some kustomization has changed them.
 pub fn transformed(all: &BTreeMap<PathBuf, Kustomization>) -> BTreeSet<PathBuf> {
     reached_from(all.iter().filter(|(_, k)| k.transforms).map(|(folder, _)| folder).collect(), all)
+}
+
+/// The same for what only has its images, its replicas or its references changed, also from above `root`.
+pub fn rewritten(root: &Path, all: &BTreeMap<PathBuf, Kustomization>) -> BTreeSet<PathBuf> {
+    let mut paths = reached_from(all.iter().filter(|(_, k)| k.rewrites).map(|(folder, _)| folder).collect(), all);
+    paths.extend(above(root).filter(|(_, k)| k.rewrites).flat_map(|(_, k)| k.inputs));
+    paths
 }
 
 /// What the kustomizations in and above a folder deploy of the files that lie under them.

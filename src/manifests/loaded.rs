@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::walk::{FileVersion, FoundFile};
+use super::walk::{FileVersion, FoundFile, Kustomized};
 use crate::intent::manifest::Manifest;
 use crate::kinds::Key;
 
@@ -49,8 +49,8 @@ pub enum Occasion {
 
 #[derive(Default)]
 pub struct LoadedFile {
-    /// How it was last found, and whether its kustomization left it out. `None` once it is gone.
-    found: Option<(FileVersion, bool)>,
+    /// How it was last found, and what kustomizations made of it. `None` once it is gone.
+    found: Option<(FileVersion, Kustomized)>,
     in_force: Declared,
     pending: Option<Box<Pending>>,
     pub error: Option<Arc<str>>,
@@ -80,7 +80,14 @@ impl LoadedFile {
     }
 
     pub fn is_as(&self, found: &FoundFile) -> bool {
-        self.found == Some((found.version, found.is_unlisted))
+        self.found == Some((found.version, found.kustomized))
+    }
+
+    /// Makes it count as changed. Standard input has no version, and is not read again.
+    pub fn forget_version(&mut self) {
+        if let Some((version, _)) = &mut self.found {
+            *version = FileVersion::default();
+        }
     }
 
     /// Whether the file on disk declares nothing.
@@ -110,8 +117,8 @@ impl LoadedFile {
         occasion: Occasion,
         now: Instant,
     ) {
-        self.found = Some((found.version, found.is_unlisted));
-        let (is_unlisted, length) = (found.is_unlisted, found.version.length);
+        self.found = Some((found.version, found.kustomized));
+        let (is_unlisted, length) = (found.kustomized.is_unlisted, found.version.length);
         match content {
             Ok(objects) => self.replace(&found.name, Declared { objects, is_unlisted, length }, occasion, now),
             Err(error) => {

@@ -44,8 +44,16 @@ pub struct FoundFile {
     pub version: FileVersion,
     /// The user named this file and not its folder, so what would be skipped in it is an error.
     pub is_named: bool,
+    pub kustomized: Kustomized,
+}
+
+/// What kustomizations make of a file whose Services and HPAs they leave as they are.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Kustomized {
     /// It lies under a kustomization that does not include it.
     pub is_unlisted: bool,
+    /// One that includes it sets images or replicas, or renames what it generates.
+    pub is_rewritten: bool,
 }
 
 #[derive(Default)]
@@ -97,7 +105,7 @@ pub fn listing_digest(root: &Path, depth: Depth) -> Option<u64> {
 
 fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String> {
     let single_file = |name, path, version| Listing {
-        files: vec![FoundFile { name, path, version, is_named: true, is_unlisted: false }],
+        files: vec![FoundFile { name, path, version, is_named: true, kustomized: Kustomized::default() }],
         ..Listing::default()
     };
     if root == Path::new("-") {
@@ -163,7 +171,7 @@ fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String>
                     version,
                     path: Some(entry.into_path()),
                     is_named: false,
-                    is_unlisted: false,
+                    kustomized: Kustomized::default(),
                 });
             }
         }
@@ -172,16 +180,19 @@ fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String>
     listing.skipped.extend(kustomization::notes(&kustomizations));
     let mut inputs = kustomization::transformed(&kustomizations);
     inputs.extend(kustomization::patches_above(&target).flat_map(|(_, patches)| patches));
+    let rewritten = kustomization::rewritten(&target, &kustomizations);
     let inclusion = Inclusion::new(&target, kustomizations);
     listing.layout = digest(&(&inputs, &inclusion));
-    listing.digest = Some(digest(&(sum, listing.layout)));
+    listing.digest = Some(digest(&(sum, listing.layout, &rewritten)));
+    let real = |found: &FoundFile| found.path.as_ref().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
     if !inputs.is_empty() {
-        let real =
-            |found: &FoundFile| found.path.as_ref().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
         listing.files.retain(|found| !real(found).ancestors().any(|path| inputs.contains(path)));
     }
     for found in &mut listing.files {
-        found.is_unlisted = found.path.as_ref().is_some_and(|path| inclusion.leaves_out(path));
+        found.kustomized = Kustomized {
+            is_unlisted: found.path.as_ref().is_some_and(|path| inclusion.leaves_out(path)),
+            is_rewritten: !rewritten.is_empty() && real(found).ancestors().any(|path| rewritten.contains(path)),
+        };
     }
     listing.folder = Some((root.to_owned(), target.clone()));
     Ok(listing)

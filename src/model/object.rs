@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{GroupKind, Parts, Reference, digest};
 
@@ -20,6 +21,16 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub struct Object {
     pub metadata: Metadata,
     pub spec: Value,
+    /// What some kinds have beside a spec or in its place, such as `data` or `rules`.
+    #[serde(flatten)]
+    pub rest: Map<String, Value>,
+    // These three are named only to keep them out of `rest`.
+    #[serde(rename = "apiVersion", skip_serializing)]
+    _api_version: IgnoredAny,
+    #[serde(rename = "kind", skip_serializing)]
+    _kind: IgnoredAny,
+    #[serde(rename = "status", skip_serializing)]
+    _status: IgnoredAny,
     /// Remembers whether its last-applied annotation is an export of itself, which is asked for each field.
     #[serde(skip)]
     pub is_applied_export: OnceLock<bool>,
@@ -116,6 +127,15 @@ impl ManagedFieldsEntry {
         route.iter().try_fold(self.fields(), |node, step| node.get(step.as_ref())).is_some()
     }
 
+    /// Ends its claim on one member of what is at `route`.
+    pub fn give_up(&mut self, route: &[&str], member: &str) {
+        let mut fields = self.fields().clone();
+        if let Some(Value::Object(members)) = route.iter().try_fold(&mut fields, |node, step| node.get_mut(step)) {
+            members.remove(member);
+        }
+        (self.raw, self.parsed) = (serde_json::value::to_raw_value(&fields).ok(), OnceLock::new());
+    }
+
     /// Whether the entry owns anything that `earlier` did not, which only its own manager's write brings about.
     pub fn has_grown_from(&self, earlier: &Self) -> bool {
         fn exceeds(node: &Value, other: &Value) -> bool {
@@ -160,8 +180,20 @@ impl ManagedFieldsEntry {
         self.raw().len()
     }
 
-    fn is_status_only(&self) -> bool {
-        !self.subresource.is_empty() && !self.raw().contains("\"f:metadata\"") && !self.raw().contains("\"f:spec\"")
+    /// The top-level members that it owns anything of, apart from the metadata and the status.
+    pub fn body(&self) -> impl Iterator<Item = &Value> {
+        let members = self.fields().as_object().into_iter().flatten();
+        members.filter(|(name, _)| !matches!(name.as_str(), "f:metadata" | "f:status")).map(|(_, fields)| fields)
+    }
+
+    pub fn owns_body(&self) -> bool {
+        self.body().next().is_some()
+    }
+
+    /// A custom resource with no status subresource has its status written through the object itself.
+    fn is_about_status(&self) -> bool {
+        let owns_only_status = || self.raw().starts_with(r#"{"f:status""#) && !self.owns_body();
+        self.subresource == "status" || owns_only_status()
     }
 }
 
@@ -183,9 +215,9 @@ impl Object {
         self.metadata.labels.get(key).map(String::as_str)
     }
 
-    /// The entries that did not come through a subresource.
+    /// The entries that did not come through a subresource, and are not about the status alone.
     pub fn writers(&self) -> impl Iterator<Item = &ManagedFieldsEntry> {
-        self.metadata.managed_fields.iter().filter(|entry| entry.subresource.is_empty())
+        self.metadata.managed_fields.iter().filter(|entry| entry.subresource.is_empty() && !entry.is_about_status())
     }
 
     /// The entries that own one label or annotation; `section` is `labels` or `annotations`.
@@ -199,22 +231,23 @@ impl Object {
         self.metadata.resource_version.parse().ok()
     }
 
-    /// The parts that intent speaks of: labels, annotations and spec.
+    /// The parts that intent speaks of: labels, annotations, and all beside the metadata.
     pub fn document(&self) -> Value {
         let Metadata { labels, annotations, .. } = &self.metadata;
-        Parts { labels: json!(labels), annotations: json!(annotations), spec: self.spec.clone() }.into_document()
+        let (spec, rest) = (self.spec.clone(), self.rest.clone());
+        Parts { labels: json!(labels), annotations: json!(annotations), spec, rest }.into_document()
     }
 
     /// Changes with every write, except one that touches only the status. A manager's first write to the status
     /// counts if it has written the object too, since that can change what its earlier write means.
     pub fn fingerprint(&self) -> u64 {
         let m = &self.metadata;
-        let entries = m.managed_fields.iter().filter(|entry| !entry.is_status_only());
+        let entries = m.managed_fields.iter().filter(|entry| !entry.is_about_status());
         let entries: Vec<_> = entries.map(|entry| (&entry.manager, entry.time, entry.fields_digest())).collect();
-        let statuses = m.managed_fields.iter().filter(|entry| entry.is_status_only()).map(|entry| &entry.manager);
+        let statuses = m.managed_fields.iter().filter(|entry| entry.is_about_status()).map(|entry| &entry.manager);
         let keepers: Vec<_> = statuses.filter(|manager| entries.iter().any(|(writer, ..)| writer == manager)).collect();
         let metadata = (&m.uid, m.deletion_timestamp, &m.labels, &m.annotations, &m.owner_references, &m.finalizers);
-        digest(&(metadata, entries, keepers, &self.spec))
+        digest(&(metadata, entries, keepers, &self.spec, &self.rest))
     }
 }
 

@@ -47,7 +47,7 @@ impl Path {
     }
 
     pub fn is_missing(&self) -> bool {
-        self.text(0) == MISSING
+        matches!(&self.0[..], [Step::Field(name)] if name == MISSING)
     }
 
     pub fn steps(&self) -> &[Step] {
@@ -61,6 +61,16 @@ impl Path {
 
     pub fn leaf(&self) -> &str {
         self.0.last().map_or("", Step::text)
+    }
+
+    /// Whether it lies in `spec`, or in a member beside that such as `data` or `rules`.
+    pub fn is_in_body(&self) -> bool {
+        self.text(0) != "metadata" && !self.is_missing()
+    }
+
+    /// Whether it is one of the object's own annotations, or all of them.
+    pub fn is_annotation(&self) -> bool {
+        (self.text(0), self.text(1)) == ("metadata", "annotations")
     }
 
     /// The top-level field of `spec` that this path lies in.
@@ -80,9 +90,18 @@ impl Path {
         self.0.pop();
     }
 
-    /// The first two steps, which is how metrics and reports name a field.
+    /// The first two steps, which are a top-level field of a Service or an HPA.
     pub fn head(&self) -> Self {
-        Self(self.0.iter().take(2).cloned().collect())
+        self.prefix(2)
+    }
+
+    pub fn prefix(&self, steps: usize) -> Self {
+        Self(self.0.iter().take(steps).cloned().collect())
+    }
+
+    /// The step from the top of a document to a member. A custom resource can have one that is called `missing`.
+    pub fn member(name: &str) -> Self {
+        Self(vec![if name == MISSING { Step::Key(name.to_owned()) } else { Step::Field(name.to_owned()) }])
     }
 
     /// Whether `other` is this path or lies inside it.

@@ -48,6 +48,10 @@ impl<T> PathMap<T> {
         self.around(path).chain(self.inside(path))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn has(&self, path: &Path) -> bool {
         self.get(path).is_some()
     }

@@ -28,11 +28,24 @@ pub fn excess_of_document(document: &Value) -> Option<String> {
 }
 
 /// The limit that a live object is past, if any.
-pub fn excess(Object { metadata, spec, .. }: &Object) -> Option<String> {
+pub fn excess(Object { metadata, spec, rest, .. }: &Object) -> Option<String> {
     let lists =
         [("managedFields", metadata.managed_fields.len()), ("ownerReferences", metadata.owner_references.len())];
     match lists.into_iter().find(|(_, entries)| *entries > MAX_ENTRIES) {
         Some((name, entries)) => Some(format!("its {name} has {entries} entries, and the limit is {MAX_ENTRIES}")),
-        None => too_many_values(metadata.labels.len() + metadata.annotations.len() + count(spec)),
+        None => {
+            let body: usize = rest.values().chain([spec]).map(count).sum();
+            too_many_values(metadata.labels.len() + metadata.annotations.len() + body)
+        }
+    }
+}
+
+/// About how long a value is as JSON.
+pub fn bytes(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 3,
+        Value::Array(items) => items.iter().map(bytes).sum::<usize>() + 3,
+        Value::Object(members) => members.iter().map(|(name, value)| name.len() + 3 + bytes(value)).sum::<usize>() + 3,
+        _ => 8,
     }
 }

@@ -41,6 +41,20 @@ pub fn show(value: Option<&Value>) -> String {
     shorten(&printable(&text), 160).into_owned()
 }
 
+/// Two values of one field. `...` stands for a long start that they have in common, or both would be cut alike.
+pub fn show_pair(a: Option<&Value>, b: Option<&Value>) -> [String; 2] {
+    const LONG: usize = 60;
+    const CONTEXT: usize = 20;
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let Some([first, second]) = a.zip(b).map(|(a, b)| [text(a), text(b)]) else { return [show(a), show(b)] };
+    let common = first.bytes().zip(second.bytes()).take_while(|(a, b)| a == b).count();
+    if common < LONG || first == second {
+        return [show(a), show(b)];
+    }
+    let start = first.floor_char_boundary(common - CONTEXT);
+    [first, second].map(|text| show(Some(&format!("...{}", &text[start..]).into())))
+}
+
 /// `; did you mean ...?` if one of `choices` is close to `word`, and otherwise an empty string.
 pub fn suggestion<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
     let word = shorten(word, 100).to_lowercase();

@@ -2,14 +2,15 @@
 
 use std::error::Error;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{exposure, v1};
 use crate::drift::{Cause, Doubt, Drift, DriftId, Evidence, Expected, Field, Finding, OwnerState, Write};
 use crate::journal::{advice, wording};
 use crate::kinds::Key;
 use crate::managers::{Operation, Writer};
-use crate::model::{Hold, Path, Provenance, Source, digest};
+use crate::model::large_values::digest_of;
+use crate::model::{Hold, Path, Provenance, Source, digest, size};
 
 /// The stored word for each reason. A word that is not here reads as if there were none.
 const EVIDENCE: [(Evidence, &str); 16] = [
@@ -33,6 +34,8 @@ const EVIDENCE: [(Evidence, &str); 16] = [
 
 /// More could make a record too large for etcd. The rest are found again after a restart.
 const MAX_FIELDS: usize = 2000;
+/// The same for the values of a discovered kind, such as a ConfigMap's. Past it they are stored as digests.
+const MAX_VALUE_BYTES: usize = 512 << 10;
 
 /// The announced part of a drift, in the stored format.
 pub struct DriftRecord(pub(super) v1::DriftSpec);
@@ -42,14 +45,20 @@ impl DriftRecord {
     pub fn of(key: &Key, drift: &Drift) -> Option<Self> {
         let findings: Vec<_> = drift.announced().map(|field| &field.finding).collect();
         let first = *findings.first()?;
+        let mut room = MAX_VALUE_BYTES;
+        let mut fit = |value: &mut Value| match room.checked_sub(size::bytes(value)) {
+            Some(left) => room = left,
+            None => *value = digest_of(&value.to_string()).map_or_else(|| value.clone(), Value::from),
+        };
+        let mut fields: Vec<_> =
+            drift.announced().take(MAX_FIELDS).map(|field| field_to_v1(field.clone(), drift.preexisting)).collect();
+        for field in fields.iter_mut().filter(|_| key.kind.is_discovered()) {
+            field.expected.iter_mut().chain(&mut field.actual).for_each(&mut fit);
+        }
         Some(Self(v1::DriftSpec {
             id: drift.id.as_ref().map(|id| id.0.clone()).unwrap_or_default(),
             owner_kind: drift.owner_kind.clone(),
-            fields: drift
-                .announced()
-                .take(MAX_FIELDS)
-                .map(|field| field_to_v1(field.clone(), drift.preexisting))
-                .collect(),
+            fields,
             hold: drift.hold.map(|hold| hold.word().to_owned()),
             hint: drift.hint.clone(),
             preexisting: drift.preexisting,

@@ -10,7 +10,7 @@ fn read(object: &Value) -> Result<(Key, Content, u64), String> {
     let text = object.to_string();
     let stored: Stored<'_> = serde_json::from_str(&text).unwrap();
     let kind = if object["kind"] == "Drift" { RecordKind::Drift } else { RecordKind::Baseline };
-    stored.read(kind).map(|(content, digest)| (stored.key().unwrap(), content, digest))
+    stored.read(kind).map(|(content, digest)| (stored.key(&Kinds::default(), "ops").unwrap(), content, digest))
 }
 
 /// Reads a record into the program's own types, and writes it again.
@@ -20,7 +20,7 @@ fn rewritten(object: &Value) -> Value {
         Content::Drift(drift) => Record::Drift(Box::new(DriftRecord::of(&key, &drift).unwrap())),
         Content::Baseline(record) => Record::Baseline(record),
     };
-    let encoded = record.encode(&key, None);
+    let encoded = record.encode(&key, &key.namespace, None);
     let is_reworded = SENTENCES.iter().any(|member| encoded["spec"][member] != object["spec"][member]);
     let digest = if is_reworded { read(&encoded).unwrap().2 } else { digest };
     assert_eq!(record.digest(), digest, "a record that has only been read would be written again");
@@ -41,7 +41,7 @@ fn without_wording(mut object: Value) -> Value {
 
 fn stored_drift(key: &Key, finding: Finding) -> Value {
     let drift = Drift { fields: vec![announced(finding)], ..Drift::default() };
-    Record::Drift(Box::new(DriftRecord::of(key, &drift).unwrap())).encode(key, None)
+    Record::Drift(Box::new(DriftRecord::of(key, &drift).unwrap())).encode(key, &key.namespace, None)
 }
 
 fn first_finding(object: &Value) -> Finding {

@@ -15,13 +15,15 @@ pub const FORMAT: u32 = 1;
 
 /// The members that both kinds of record have.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Header {
     pub format: u32,
     pub target: Option<Target>,
+    /// Set for every kind but Services and HPAs. The CRDs of release 0.1.0 would prune it inside `target`.
+    pub target_api_version: Option<String>,
 }
 
-/// The audited object. Its namespace is always the record's own, so that no record can speak for another's.
+/// The audited object. Unless it is cluster-scoped, its namespace is the record's own, so that no record can speak for another's.
 #[derive(Serialize, Deserialize)]
 pub struct Target {
     pub kind: String,

@@ -28,16 +28,18 @@ impl Decision {
         let mut decision = Self::default();
         let mut candidates: Vec<_> = fields.iter().filter(|field| field.finding.is_missing_object()).collect();
         if candidates.is_empty() {
-            candidates.extend(fields.iter().filter(|field| field.finding.immutable.is_none()));
+            candidates.extend(fields);
         } else {
             let earlier = fields.iter().map(|field| &field.finding).filter(|finding| !finding.is_missing_object());
             decision.drift_before_deletion =
                 earlier.filter(|finding| guards.field_hold(finding).is_none()).cloned().collect();
         }
 
+        candidates.retain(|field| field.finding.immutable.is_none());
         let object_hold = guards.object_hold();
         let own_holds: Vec<_> = candidates.iter().map(|field| guards.field_hold(&field.finding)).collect();
         let shared = SharedHolds::of(
+            guards.key.kind,
             candidates.iter().zip(&own_holds).filter_map(|(field, hold)| Some((&field.finding, (*hold)?))),
         );
         for (field, own) in candidates.into_iter().zip(own_holds) {
@@ -75,7 +77,7 @@ impl Decision {
     }
 }
 
-/// The holds that stop other findings too, each the weightiest in its top-level field.
+/// The holds that stop other findings too, each the weightiest in its field.
 #[derive(Default)]
 struct SharedHolds {
     /// Half of a renamed port, or of a rewritten selector, is a state that nobody ever asked for.
@@ -85,13 +87,13 @@ struct SharedHolds {
 }
 
 impl SharedHolds {
-    fn of<'a>(held: impl Iterator<Item = (&'a Finding, Hold)>) -> Self {
+    fn of<'a>(kind: Kind, held: impl Iterator<Item = (&'a Finding, Hold)>) -> Self {
         let mut shared = Self::default();
         for (Finding { path, expected, actual, report_only, .. }, hold) in held {
             let add = |holds: &mut HashMap<Path, Hold>| {
-                holds.entry(path.head()).and_modify(|other| *other = hold.min(*other)).or_insert(hold);
+                holds.entry(kind.field(path)).and_modify(|other| *other = hold.min(*other)).or_insert(hold);
             };
-            if path.spec_field().is_some() && !report_only {
+            if path.is_in_body() && !report_only {
                 add(&mut shared.on_same_field);
             }
             if expected.value().is_some() || (!expected.is_known() && actual.is_none()) {
@@ -103,6 +105,9 @@ impl SharedHolds {
 
     fn on(&self, kind: Kind, Finding { path, expected, .. }: &Finding) -> impl Iterator<Item = Hold> {
         let safeguards = kind.safeguards(path, expected.value()).into_iter();
-        safeguards.filter_map(|field| self.on_declared.get(&field)).chain(self.on_same_field.get(&path.head())).copied()
+        safeguards
+            .filter_map(|field| self.on_declared.get(&field))
+            .chain(self.on_same_field.get(&kind.field(path)))
+            .copied()
     }
 }

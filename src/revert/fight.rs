@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::drift::BriefChange;
+use crate::kinds::Kind;
 use crate::model::duration::Duration;
 
 /// Drift this soon after a revert continues a fight. It covers an opponent that writes every ten minutes.
@@ -27,9 +28,15 @@ pub struct Reverts {
 
 impl Reverts {
     /// The run after one more revert, at `now`, of drift that began at `drifted`. `undone` has one change for each field.
-    pub fn after(earlier: Option<&Self>, drifted: Timestamp, now: Timestamp, undone: Vec<BriefChange>) -> Self {
+    pub fn after(
+        kind: Kind,
+        earlier: Option<&Self>,
+        drifted: Timestamp,
+        now: Timestamp,
+        undone: Vec<BriefChange>,
+    ) -> Self {
         let run = earlier.filter(|earlier| earlier.is_continued_by(drifted)).map_or(0, |earlier| earlier.in_a_row);
-        let fields = undone.iter().map(|change| change.path.head().to_string()).collect::<Vec<_>>().join(",");
+        let fields = undone.iter().map(|change| kind.field(&change.path).to_string()).collect::<Vec<_>>().join(",");
         let opponent = undone.first().map(|change| change.actor.clone()).unwrap_or_default();
         let mut recent = earlier.map(|earlier| earlier.recent.clone()).unwrap_or_default();
         recent.drain(..(recent.len() + undone.len()).saturating_sub(MAX_RECENT).min(recent.len()));

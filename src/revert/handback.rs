@@ -76,7 +76,9 @@ fn encode((entry, routes): &(&ManagedFieldsEntry, Vec<Route>)) -> Value {
 fn is_leftover(route: &Route, live: &Snapshot, stored: &Values<'_>) -> bool {
     // The claim on a field that a feature gate drops is all that tells it from one that somebody removed.
     let is_gated = live.kind.gated_fields().iter().any(|gated| fields::path(route) == Some(Path::of(gated.fields)));
-    route.first().is_some_and(|step| step == "f:spec") && stored.get(route).is_none() && !is_gated
+    route.first().is_some_and(|step| step != "f:metadata" && step != "f:status")
+        && stored.get(route).is_none()
+        && !is_gated
 }
 
 /// A write in the name of the manager that is to get a field which no update of ours can give away.
@@ -125,7 +127,7 @@ fn configuration(live: &Snapshot, routes: &[Route]) -> Value {
     let metadata = &live.object.metadata;
     let identity = json!({
         "apiVersion": live.kind.names().api_version,
-        "kind": live.kind,
+        "kind": live.kind.names().kind,
         "metadata": {"name": metadata.name, "uid": metadata.uid, "resourceVersion": metadata.resource_version},
     });
     json_patch::merge(&mut configuration, &identity);

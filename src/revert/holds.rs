@@ -7,7 +7,7 @@ use crate::config;
 use crate::drift::{Cause, Finding};
 use crate::intent::helm::{ReleaseId, RevisionStatus};
 use crate::intent::{BaselineValues, Resolved};
-use crate::kinds::{Indexed, Key};
+use crate::kinds::{Discovered, Indexed, Key};
 use crate::managers::{self, Classifier, WriteKind};
 use crate::model::{Hold, Object, OwnerVersion, Source};
 
@@ -36,6 +36,8 @@ pub struct Guards<'a> {
     pub owner_generation: i64,
     pub is_watch_stale: bool,
     pub is_namespace_unreadable: bool,
+    /// Nothing is known of HPAs, so one may target the object.
+    pub are_autoscalers_unreadable: bool,
     pub is_config_settling: bool,
     /// A manifest that has never been read may declare the object.
     pub may_be_declared_unread: bool,
@@ -59,6 +61,7 @@ impl Guards<'_> {
             (Hold::NamespaceUnreadable, self.is_namespace_unreadable && self.initiative == Initiative::Automatic),
             (Hold::ConfigChanging, self.is_config_settling),
             (Hold::IntentUnreadable, !self.resolved.problems.is_empty() || self.may_be_declared_unread),
+            (Hold::Secret, self.key.kind.is_secret()),
             (Hold::Paused, self.is_paused),
             (Hold::Window, self.is_window_open && self.initiative == Initiative::Automatic),
             (Hold::GoingAway, self.is_going_away()),
@@ -88,7 +91,7 @@ impl Guards<'_> {
         let release = self.resolved.release.as_ref()?;
         // Flux may store a release of the object's own namespace elsewhere. That one is held field by field.
         let is_own = ReleaseId::of(self.object).is_some_and(|named| named.namespace == self.key.namespace);
-        if release.id.namespace != self.key.namespace && !is_own {
+        if release.id.namespace != self.key.namespace && !is_own && !self.key.is_cluster_scoped() {
             return self.resolved.rests_on_foreign_release(self.key).then_some(Hold::CrossNamespace);
         }
         match release.revisions.last()?.1 {
@@ -109,10 +112,23 @@ impl Guards<'_> {
         let is_declared = || !self.is_missing && self.classifier.declarer(&finding.path, self.intended).is_some();
         // Only a deploy creates an object that was never seen.
         let is_forced = self.initiative == Initiative::Forced && !finding.is_missing_object();
-        let has_matched = finding.evidence.exists() && finding.cause != Cause::Unapplied;
+        let discovered = self.key.kind.discovered();
+        // A tenant can write a release or an owner, and must not gain our right to write a Role by that.
+        let is_tenants_word = matches!(finding.source, Source::Helm | Source::Profile);
+        let needs_sight = discovered.is_some() && (is_automatic || is_tenants_word);
+        let has_evidence = if needs_sight { finding.evidence.was_seen() } else { finding.evidence.exists() };
+        let has_matched = has_evidence && finding.cause != Cause::Unapplied;
+        let may_be_forged = |kind: &Discovered| match finding.is_missing_object() {
+            true => kind.grants_access(self.object),
+            // A removal names nobody, so a deploy's looks like an edit once a forged revision follows it.
+            false => kind.controls_access() && (write.writer.is_none() || !self.is_in_baseline(finding)),
+        };
+        let is_replicas = discovered.and_then(Discovered::replicas).as_ref() == Some(&finding.path);
         let is_confirmed = || kind == Some(WriteKind::HandEdit) && self.is_in_baseline(finding);
         weightiest([
             (Hold::CrossNamespace, self.resolved.rests_on_foreign_release(self.key) && !is_confirmed()),
+            (Hold::AutoscalersUnreadable, is_automatic && is_replicas && self.are_autoscalers_unreadable),
+            (Hold::Forgeable, is_automatic && is_tenants_word && has_matched && discovered.is_some_and(may_be_forged)),
             (Hold::ReportOnly, finding.report_only),
             (Hold::Deploy, is_automatic && (kind == Some(WriteKind::Deploy) || is_declared())),
             (Hold::UnknownExpected, !finding.expected.is_known()),

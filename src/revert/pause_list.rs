@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::pause::{Pause, PauseEnd};
-use crate::kinds::{Key, Kind};
+use crate::kinds::{Key, Kind, Kinds};
 use crate::model::Metadata;
 use crate::model::duration::Duration;
 
 /// What precedes the end of the annotation's pause that an entry ends early.
 const RESUMED: &str = "resumed ";
+const COLON: &str = "__";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -30,9 +31,17 @@ impl PauseList {
     /// Tenants write the list, and each entry costs a log line and a series.
     pub const MAX_ENTRIES: usize = 200;
 
-    /// The key of an object's entry: `svc-web`.
+    /// The key of an object's entry: `svc-web`, `deployments.apps_web`.
     pub fn key_of(key: &Key) -> String {
-        format!("{}-{}", key.kind.names().short, key.name)
+        // A key cannot have the colon that many Roles have in their name.
+        format!("{}{}", Self::prefix(key.kind), key.name.replace(':', COLON))
+    }
+
+    fn prefix(kind: Kind) -> String {
+        match kind.discovered() {
+            Some(_) => format!("{}.{}_", kind.names().plural, kind.group()),
+            None => format!("{}-", kind.names().short),
+        }
     }
 
     pub fn entry(until: Timestamp, reason: &str) -> String {
@@ -67,11 +76,14 @@ impl PauseList {
         self.pause(&Self::key_of(key), limit)
     }
 
-    pub fn on_objects(&self, limit: Option<Duration>) -> impl Iterator<Item = (Key, Pause)> {
+    pub fn on_objects(&self, kinds: &Kinds, limit: Option<Duration>) -> impl Iterator<Item = (Key, Pause)> {
         self.data.keys().take(Self::MAX_ENTRIES).filter_map(move |entry| {
-            let (short, name) = entry.split_once('-')?;
-            let kind = Kind::ALL.into_iter().find(|kind| kind.names().short == short)?;
-            Some((Key::new(kind, self.metadata.namespace.as_str(), name), self.pause(entry, limit)?))
+            let mut namespaced = kinds.all().filter(|kind| kind.is_namespaced());
+            let (kind, name) = namespaced.find_map(|kind| Some((kind, entry.strip_prefix(&Self::prefix(kind))?)))?;
+            Some((
+                Key::new(kind, self.metadata.namespace.as_str(), &name.replace(COLON, ":")),
+                self.pause(entry, limit)?,
+            ))
         })
     }
 
@@ -113,7 +125,7 @@ mod tests {
         }));
         let pause = |end, reason: &str| Pause { end, reason: reason.to_owned() };
         assert_eq!(list.on_namespace(None), Some(pause(PauseEnd::At(at(60)), "an incident")));
-        let objects: Vec<_> = list.on_objects(None).map(|(key, pause)| (key, pause.end)).collect();
+        let objects: Vec<_> = list.on_objects(&Kinds::default(), None).map(|(key, pause)| (key, pause.end)).collect();
         let (web, api) = (Key::new(HPA, "shop", "web"), Key::new(HPA, "shop", "api"));
         let expired = (Key::new(SERVICE, "shop", "my-web"), PauseEnd::At(at(-1)));
         assert_eq!(objects, [(web.clone(), PauseEnd::WhenCorrected), expired]);
@@ -130,6 +142,6 @@ mod tests {
         assert_eq!(of(PauseList::MAX_ENTRIES).on_namespace(None), None);
         let long = of(PauseList::MAX_ENTRIES + 1);
         assert_eq!(long.on_namespace(None).map(|pause| pause.end), Some(PauseEnd::WhenCorrected));
-        assert_eq!(long.on_objects(None).count(), PauseList::MAX_ENTRIES);
+        assert_eq!(long.on_objects(&Kinds::default(), None).count(), PauseList::MAX_ENTRIES);
     }
 }

@@ -4,9 +4,9 @@ use serde_json::{Map, Value, json};
 
 use crate::compare::Snapshot;
 use crate::drift::Finding;
-use crate::kinds::Restoration;
-use crate::model::Metadata;
+use crate::kinds::{Indexed, Node, Restoration};
 use crate::model::large_values::is_digest;
+use crate::model::{Metadata, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {
@@ -35,12 +35,7 @@ pub struct Remembered<'a> {
 impl Plan {
     /// Restores `findings` on exactly the version `live`. `intent` is normalized.
     pub fn patch(live: &Snapshot, intent: &Value, remembered: Remembered<'_>, findings: &[&Finding]) -> Self {
-        let body = |remembered: Remembered<'_>| {
-            let mut patch = merge_patch(&live.normalized, &restored(live, intent, remembered, findings));
-            drop_digests(&mut patch);
-            patch["metadata"]["resourceVersion"] = live.object.metadata.resource_version.as_str().into();
-            patch
-        };
+        let body = |remembered| patch_of(live, &live.normalized, &restored(live, intent, remembered, findings));
         let mut good = remembered.good.clone();
         live.kind.drop_allocations(&mut good, &intent["spec"]);
         Self::new(Verb::Patch, body(remembered), body(Remembered { good: &good, before_wipe: &Value::Null }))
@@ -48,19 +43,49 @@ impl Plan {
 
     /// Creates the object as `last` was, without the drift that it had then.
     pub fn recreate(last: &Snapshot, intent: &Value, remembered: Remembered<'_>, findings: &[&Finding]) -> Self {
-        let mut object = restored(last, intent, remembered, findings);
-        drop_digests(&mut object);
-        // Finalizers stay out: the controller that removes one adds it again, if it is still there.
-        let Metadata { name, namespace, owner_references, .. } = &last.object.metadata;
-        let identity = json!({
-            "apiVersion": last.kind.names().api_version,
-            "kind": last.kind,
-            "metadata": {"name": name, "namespace": namespace, "ownerReferences": owner_references},
-        });
-        json_patch::merge(&mut object, &identity);
+        let object = whole_object(last, restored(last, intent, remembered, findings));
         let mut released = object.clone();
         last.kind.drop_allocations(&mut released["spec"], &intent["spec"]);
         Self::new(Verb::Create, object, released)
+    }
+
+    /// Restores `findings` on an object of a discovered kind, or creates it again without them if it `is_missing`.
+    ///
+    /// It works on the objects as the server stores them, so that it sends no default of our own.
+    pub fn as_seen(
+        live: &Snapshot,
+        is_missing: bool,
+        good: Option<&Snapshot>,
+        intent: &Indexed,
+        findings: &[&Finding],
+    ) -> Self {
+        let (kind, stored) = (live.kind, live.object.document());
+        let stored_good = good.map(|good| Indexed::new(kind, good.object.document()));
+        let mut values = Vec::new();
+        for Finding { path, expected, .. } in findings {
+            let was_good = good.is_some_and(|good| good.normalized.has(path, expected.value()));
+            let value = stored_good.as_ref().filter(|_| was_good).map_or(expected.value(), |good| good.at(path));
+            let alias = kind.discovered().and_then(|kind| kind.alias_of(path));
+            values.extend(alias.into_iter().chain([path.clone()]).map(|path| (path, value.cloned())));
+        }
+        let mut target = stored.clone();
+        kind.set_all(&mut target, values.iter().map(|(path, value)| (path, value.clone())));
+        let model = stored_good.as_ref().unwrap_or(intent);
+        kind.order_like(&mut target, model, values.iter().map(|(path, _)| path));
+        // A custom resource would keep a list or a map that the revert has emptied.
+        let parents =
+            values.iter().map(|(path, _)| path.prefix(path.steps().len() - 1)).filter(|it| model.at(it).is_none());
+        let is_emptied = |path: &Path| match (kind.node(path), kind.get(&target, path)) {
+            (Node::Keyed(..), Some(Value::Array(items))) => items.is_empty(),
+            (Node::Map(_), Some(Value::Object(entries))) => entries.is_empty(),
+            _ => false,
+        };
+        let emptied = Vec::from_iter(std::collections::BTreeSet::from_iter(parents).into_iter().filter(is_emptied));
+        kind.set_all(&mut target, emptied.iter().map(|path| (path, None)));
+        match is_missing {
+            true => Self { verb: Verb::Create, body: whole_object(live, target), fallback: None },
+            false => Self { verb: Verb::Patch, body: patch_of(live, &stored, &target), fallback: None },
+        }
     }
 
     /// The plan that leaves the taken `field` for the server to allocate, or else every remembered allocation.
@@ -95,6 +120,28 @@ impl Plan {
     fn new(verb: Verb, body: Value, fallback: Value) -> Self {
         Self { verb, fallback: (fallback != body).then_some(fallback), body }
     }
+}
+
+/// The patch from one document to another, for exactly the version `live`.
+fn patch_of(live: &Snapshot, from: &Value, to: &Value) -> Value {
+    let mut patch = merge_patch(from, to);
+    drop_digests(&mut patch);
+    patch["metadata"]["resourceVersion"] = live.object.metadata.resource_version.as_str().into();
+    patch
+}
+
+/// A document as an object that takes the place of `last`.
+fn whole_object(last: &Snapshot, mut object: Value) -> Value {
+    drop_digests(&mut object);
+    // Finalizers stay out: the controller that removes one adds it again, if it is still there.
+    let Metadata { name, namespace, owner_references, .. } = &last.object.metadata;
+    let identity = json!({
+        "apiVersion": last.kind.names().api_version,
+        "kind": last.kind.names().kind,
+        "metadata": {"name": name, "namespace": namespace, "ownerReferences": owner_references},
+    });
+    json_patch::merge(&mut object, &identity);
+    object
 }
 
 fn restored(live: &Snapshot, intent: &Value, remembered: Remembered<'_>, findings: &[&Finding]) -> Value {

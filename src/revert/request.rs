@@ -44,6 +44,8 @@ pub struct RevertRequest {
     /// The intent and the watched keys, by which the server's answer is checked.
     pub intent: Value,
     pub watched: Watched,
+    /// The server's refusal may quote the object, whose free text is to stay out of the log and Events.
+    pub hides_free_text: bool,
     pub issued: Timestamp,
 }
 

@@ -51,7 +51,7 @@ impl Counters {
 
     /// `namespace` and `owner_kind` are the entry's, after their bounds.
     pub fn count(&self, Entry { fact, findings, .. }: &Entry, audited: Kind, namespace: &str, owner_kind: &str) {
-        let kind = audited.names().kind;
+        let kind = audited.title();
         let revert = |result| self.reverts.with_label_values(&[kind, namespace, result]).inc();
         match *fact {
             Fact::Detected => {

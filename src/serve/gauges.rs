@@ -98,11 +98,11 @@ fn inventory(state: &Gauges<'_>) -> [Family; 4] {
     let mut objects = Family::new("objects", "Objects, by the source of their intent.");
     for ((namespace, kind, source), count) in &state.objects {
         let source = source.map_or("none", Source::word);
-        objects.add([("kind", kind.names().kind), ("namespace", namespace), ("source", source)], *count as f64);
+        objects.add([("kind", kind.title()), ("namespace", namespace), ("source", source)], *count as f64);
     }
     let mut unknown = Family::new("objects_unknown", "Objects that cannot be judged.");
     for ((namespace, kind), count) in &state.unknown {
-        unknown.add([("kind", kind.names().kind), ("namespace", namespace)], *count as f64);
+        unknown.add([("kind", kind.title()), ("namespace", namespace)], *count as f64);
     }
     let mut modes = Family::new("namespace_mode", "1 for the mode in force in a namespace.");
     for (namespace, mode) in &state.modes {

@@ -36,11 +36,15 @@ impl Bounded {
     }
 }
 
-/// The `field` label: the first two steps of a path, or `spec.other` for a field that the schema lacks.
+/// The `field` label: the start of a path that the schema names, so that no writer of an object can add a value.
 pub fn field(kind: Kind, path: &Path) -> String {
-    let head = path.head();
-    if head.is_missing() || !matches!(kind.node(&head), Node::Opaque) {
+    let head = kind.field(path);
+    // A custom resource may have a member whose content its schema leaves open.
+    let is_named = || kind.is_discovered() && kind.schema().field(head.text(0)).is_some();
+    if head.is_missing() || !matches!(kind.node(&head), Node::Opaque) || is_named() {
         head.to_string()
+    } else if kind.is_discovered() {
+        OTHER.to_owned()
     } else {
         format!("spec.{OTHER}")
     }

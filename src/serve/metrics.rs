@@ -156,7 +156,7 @@ mod tests {
             Exposure { since: at(0), predates_install: false, cause: ExposureCause::Drift, is_announced: true };
         let fields = vec![Field { gap: true, exposure: Some(exposure), ..announced(edit.clone()) }];
         let drift = Drift { fields, hold: Some(Hold::Paused), ..Drift::default() };
-        let reverts = Reverts::after(None, at(0), at(1), vec![BriefChange::of(SERVICE, &edit)]);
+        let reverts = Reverts::after(SERVICE, None, at(0), at(1), vec![BriefChange::of(SERVICE, &edit)]);
         let (creator, exposures) = ("k9s".to_owned(), Vec::new());
         let undeclared = Undeclared { creator, since: at(0), predates_install: false, is_announced: true, exposures };
         let watch = WatchId { topic: Topic::Namespaces, namespace: None };

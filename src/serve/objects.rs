@@ -29,7 +29,7 @@ pub fn families(state: &Gauges<'_>) -> Vec<Family> {
 }
 
 fn on_object<'a, const N: usize>(key: &'a Key, more: [Label<'a>; N]) -> impl Iterator<Item = Label<'a>> {
-    [("kind", key.kind.names().kind), ("namespace", &key.namespace), ("name", &key.name)].into_iter().chain(more)
+    [("kind", key.kind.title()), ("namespace", &key.namespace), ("name", &key.name)].into_iter().chain(more)
 }
 
 fn word(is_true: bool) -> &'static str {

@@ -26,7 +26,7 @@ pub fn event(entry: &Entry) -> Option<Pending> {
         api_version: Some(api_version.to_owned()),
         kind: Some(kind.to_owned()),
         // An Event about a namespace goes into it, where its tenants look and a Role is enough.
-        namespace: Some(subject.namespace.to_string()),
+        namespace: Some(subject.namespace.to_string()).filter(|name| !name.is_empty()),
         name: Some(subject.name.to_string()),
         uid: subject.uid.clone(),
         ..ObjectReference::default()

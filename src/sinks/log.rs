@@ -12,6 +12,7 @@ pub use buffer::Log;
 
 use crate::history;
 use crate::journal::{Entry, Fact, wording};
+use crate::kinds::Kind;
 use crate::model::text::printable;
 use crate::model::{Hold, Path, Source};
 
@@ -69,7 +70,7 @@ pub fn write(entry: &Entry, cluster: &str) {
                 event = names.event,
                 cluster = (!cluster.is_empty()).then(|| printable(cluster)).as_deref(),
                 drift_id = drift_id.as_ref().map(|id| printable(&id.0)).as_deref(),
-                kind = subject.kind.map_or("Namespace", |kind| kind.names().kind),
+                kind = subject.kind.map_or("Namespace", Kind::title),
                 namespace = &*printable(&subject.namespace),
                 name = &*printable(&subject.name),
                 fields = paths.as_deref(),

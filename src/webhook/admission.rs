@@ -3,8 +3,6 @@
 use serde_json::{Value, json};
 
 use crate::engine::Proposal;
-use crate::kinds::{Key, Kind};
-use crate::model::Object;
 use crate::model::text::shorten;
 use crate::review::{MAX_NAME_BYTES, Request, Review, content};
 
@@ -45,6 +43,11 @@ impl Admission {
         self.0["operation"] == "DELETE"
     }
 
+    /// The replicas that a write to the scale subresource asks for. A `Scale` leaves a zero out.
+    fn scale(&self) -> Option<u64> {
+        (self.0["subResource"] == "scale").then(|| self.subject()["spec"]["replicas"].as_u64().unwrap_or(0))
+    }
+
     fn subject(&self) -> &Value {
         &self.0[if self.is_deletion() { "oldObject" } else { "object" }]
     }
@@ -53,7 +56,7 @@ impl Admission {
     pub fn review(&self) -> Option<Review> {
         let (request, old) = (&self.0, &self.0["oldObject"]["metadata"]);
         if request["dryRun"] == true
-            || request["subResource"].as_str().is_some_and(|it| !it.is_empty())
+            || request["subResource"].as_str().is_some_and(|it| !it.is_empty() && it != "scale")
             || old["deletionTimestamp"].is_string()
         {
             return None;
@@ -65,7 +68,10 @@ impl Admission {
             manager: request["options"]["fieldManager"].as_str().filter(|name| !name.is_empty()).map(str::to_owned),
             request: match request["operation"].as_str()? {
                 "CREATE" => Request::Create { content: content(self.subject()) },
-                "UPDATE" => Request::Update { old_version: old_version()?, content: content(self.subject()) },
+                "UPDATE" => match self.scale() {
+                    Some(replicas) => Request::Scale { old_version: old_version()?, replicas },
+                    None => Request::Update { old_version: old_version()?, content: content(self.subject()) },
+                },
                 "DELETE" => Request::Delete { old_version: old_version()? },
                 _ => return None,
             },
@@ -73,20 +79,21 @@ impl Admission {
         review.is_plausible().then_some(review)
     }
 
-    /// `None` unless it changes or deletes an audited object.
+    /// `None` unless it changes or deletes an object.
     pub fn proposal(&self) -> Option<Proposal> {
         if self.0["operation"] == "CREATE" {
             return None;
         }
-        let subject = self.subject();
-        let kind = Kind::of(subject["apiVersion"].as_str()?, subject["kind"].as_str()?)?;
-        // The entries of managedFields are kept as text, so they have to be read from text.
-        let text = subject.to_string();
-        if parsed_size(text.as_bytes()) > MAX_PROPOSAL_BYTES {
-            return None;
+        let (subject, text) = (self.subject(), |value: &Value| value.as_str().unwrap_or_default().to_owned());
+        if let Some(replicas) = self.scale() {
+            let (group, plural) = (text(&self.0["resource"]["group"]), text(&self.0["resource"]["resource"]));
+            let (namespace, name) = (text(&self.0["namespace"]), text(&self.0["name"]));
+            return Some(Proposal::Scale { group, plural, namespace, name, replicas });
         }
-        let object: Object = serde_json::from_str(&text).ok()?;
-        Some(Proposal { key: Key::new(kind, object.metadata.namespace.as_str(), &object.metadata.name), object })
+        // The entries of managedFields are kept as text, so they have to be read from text.
+        let json = Some(subject.to_string()).filter(|json| parsed_size(json.as_bytes()) <= MAX_PROPOSAL_BYTES)?;
+        let (api_version, kind) = (text(&subject["apiVersion"]), text(&subject["kind"]));
+        Some(Proposal::Object { api_version, kind, object: serde_json::from_str(&json).ok()? })
     }
 
     /// What the answer has to repeat.

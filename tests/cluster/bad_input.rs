@@ -102,7 +102,7 @@ fn a_bad_config() {
         ("[revert]\ndleay = '1s'", &["dleay", "delay"]),
         ("mode = 'reverrt'", &["reverrt", "revert"]),
         ("[audit]\nsettle = 'soon'", &["soon"]),
-        ("[watch]\nkinds = ['Ingress']", &["Ingress", "Service"]),
+        ("[watch]\nkinds = ['@netwrok']", &["@netwrok", "@network"]),
         ("[[ignore]]\nfeilds = ['spec.type']", &["feilds", "fields"]),
         ("[[ignore]]\nfields = ['spec.ports[http']", &["spec.ports[http"]),
         ("[[ignore]]\nname = 'web'\nuntil = 'tomorrow'", &["tomorrow"]),

@@ -19,6 +19,7 @@ mod files;
 mod history;
 mod ignoring;
 mod intent;
+mod kinds;
 mod launcher;
 mod modes;
 mod monitoring;

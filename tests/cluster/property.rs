@@ -3,7 +3,7 @@
 //! The server decides which manifests and edits are valid, what they default to, and whether an edit changed
 //! anything. `PROPERTY_SEED` and `PROPERTY_OBJECTS` try other and larger samples.
 
-mod dice;
+pub mod dice;
 mod hpas;
 mod services;
 
@@ -148,7 +148,7 @@ fn normalize(value: &mut Value) {
     members.retain(|_, child| !child.is_null() && *child != json!({}));
 }
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: driftwarden
-description: Detects, records and reverts drift of Kubernetes Services and HorizontalPodAutoscalers
+description: Detects, records and reverts drift of Kubernetes Services, HorizontalPodAutoscalers and any other kind
 type: application
 version: 0.1.0
 appVersion: "0.1.0"

@@ -13,12 +13,16 @@ imagePullSecrets: []
 watch:
   # Audit HorizontalPodAutoscalers too. Off, no role mentions them.
   hpas: false
+  # Further kinds beside Services, such as ["@workloads", NetworkPolicy, widgets.example.com]. docs/kinds.md has the presets.
+  kinds: []
   # Exact names, each of which must exist. Empty means the whole cluster; with names, the rights come from Roles.
   namespaces: []
 
 revert:
   # Grants the right to write what is watched. Nothing is reverted until a namespace is also put in mode `revert`.
   enabled: false
+  # Which of the watched kinds may be reverted. Empty means Services and HPAs.
+  kinds: []
   # Grants that right in these namespaces alone. Empty means wherever driftwarden watches.
   namespaces: []
 

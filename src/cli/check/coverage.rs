@@ -56,7 +56,7 @@ impl Skipped {
         let namespaces = most_common(switched_off, |name, _| name.to_owned());
         let remedy = if is_selector_a_flag { "leave out -l" } else { "change watch.selector" };
         let skips = [
-            (other_kinds.values().sum(), format!("of other kinds ({kinds}); only Services and HPAs can be checked")),
+            (other_kinds.values().sum(), format!("of other kinds ({kinds}); --kinds @all checks them too")),
             (*patches, "written as a patch; render the folder first, and pass the result with -f -".to_owned()),
             (switched_off.values().sum(), format!("where the mode is off ({namespaces}); -n checks such a namespace")),
             (*by_selector, format!("not matching {selector}; {remedy} to include them")),
@@ -85,11 +85,15 @@ impl Coverage {
         }
         let no_history = objects.iter().filter(|object| object.lacks_history).count();
         let mut unseen = survey.unreadable.clone();
+        unseen.extend(survey.query().kinds().unresolved.iter().map(|(name, why)| format!("{name} ({why})")));
         let is_incomplete = !unseen.is_empty();
         for (id, health) in survey.query().unseen() {
             let consequence = match (&id.topic, health) {
-                (Topic::Objects(_), Health::Forbidden) if id.namespace.is_none() => "name a namespace with -n",
+                (Topic::Objects(kind), Health::Forbidden) if id.namespace.is_none() && kind.is_namespaced() => {
+                    "name a namespace with -n"
+                }
                 (Topic::Objects(_), _) => "they were not checked",
+                (Topic::Autoscalers, _) => "an HPA's scaling may show as drift",
                 (Topic::Releases, _) => "Helm's objects were judged by the next source",
                 (Topic::Records(RecordKind::Baseline), _) if no_history > 0 => "no stored baseline was read",
                 (Topic::Related(_), Health::Forbidden | Health::Stale(_)) => "their children were judged without them",

@@ -15,9 +15,11 @@ use super::report::Report;
 use super::request::Args;
 use super::selection::Selection;
 use crate::cli::manifests::require_no_errors;
-use crate::cli::{Global, output};
+use crate::cli::{Global, kinds, output};
 use crate::cluster::Api;
+use crate::cluster::kinds::Reach;
 use crate::config::Config;
+use crate::kinds::Kinds;
 use crate::model::text::printable;
 
 /// How many clusters are listed at once, which bounds the memory.
@@ -51,7 +53,8 @@ impl Fleet {
             let api = global.connection.open().await?;
             let named = Some(passes.config.cluster.clone()).filter(|name| !name.is_empty());
             let cluster = printable(&named.or_else(|| api.context.clone()).unwrap_or_default()).into_owned();
-            let report = passes.prepare(api, cluster, String::new())?.run().await?;
+            let kinds = passes.kinds(&api).await?;
+            let report = passes.prepare(api, kinds, cluster, String::new())?.run().await?;
             return Ok(Self { outcomes: vec![Ok(report)], names_clusters: false });
         }
 
@@ -64,7 +67,8 @@ impl Fleet {
         let connect = async |context: &String| {
             let opened = tokio::time::timeout(CONNECT_LIMIT, global.connection.open_context(Some(context))).await;
             let seconds = CONNECT_LIMIT.as_secs();
-            anyhow::Ok(opened.map_err(|_| anyhow!("its credentials did not come within {seconds} s"))??)
+            let api = opened.map_err(|_| anyhow!("its credentials did not come within {seconds} s"))??;
+            anyhow::Ok((passes.kinds(&api).await?, api))
         };
         output::progress(&format!("connecting to {}", output::count(contexts.len(), "cluster")));
         let connections: Vec<_> = stream::iter(&contexts).map(connect).buffered(CONNECTING_AT_ONCE).collect().await;
@@ -73,7 +77,7 @@ impl Fleet {
             let cluster = printable(context).into_owned();
             // A mistake in a manifest is the command's error, and no cluster's.
             let pass = match connection {
-                Ok(api) => Ok(passes.prepare(api, cluster.clone(), format!("{cluster}: "))?),
+                Ok((kinds, api)) => Ok(passes.prepare(api, kinds, cluster.clone(), format!("{cluster}: "))?),
                 Err(error) => Err(error),
             };
             prepared.push((cluster, pass));
@@ -110,28 +114,50 @@ struct Passes<'a> {
     args: &'a Args,
     config: Config,
     /// The manifests, for each namespace that has filled in where they name none.
-    read: BTreeMap<String, Manifests>,
+    /// With further kinds, they are also read for each cluster, by its schemas.
+    read: BTreeMap<(String, Option<String>), Manifests>,
 }
 
 impl<'a> Passes<'a> {
-    fn prepare(&mut self, api: Api, cluster: String, prefix: String) -> Result<Pass<'a>> {
+    /// Those of the flags and the objects, and those of the configuration unless the command has named all that it wants.
+    async fn kinds(&self, api: &Api) -> Result<Kinds> {
+        let (args, watch, named) = (self.args, &self.config.watch, self.args.named_kinds());
+        let is_only_objects = !args.targets.is_empty() && args.named_namespaces().next().is_none();
+        let configured = if args.kinds.is_empty() && !is_only_objects { &watch.kinds[..] } else { &[] };
+        let reach = if args.is_by_files() || is_only_objects {
+            Reach::Cluster
+        } else if args.all_namespaces {
+            Reach::of(&watch.namespaces)
+        } else {
+            Reach::Namespaces
+        };
+        let found = kinds::resolve(api, &[&named, configured].concat(), reach).await?;
+        named.iter().try_for_each(|name| kinds::require(&found, name))?;
+        Ok(found)
+    }
+
+    fn prepare(&mut self, api: Api, kinds: Kinds, cluster: String, prefix: String) -> Result<Pass<'a>> {
         let namespace = self.global.namespace(&api).to_owned();
-        if !self.read.contains_key(&namespace) {
+        let reading = (namespace.clone(), (!kinds.discovered().is_empty()).then(|| cluster.clone()));
+        if !self.read.contains_key(&reading) {
             let is_stream = |path: &PathBuf| path.as_os_str() == "-" || !(path.is_file() || path.is_dir());
             if !self.read.is_empty() && self.args.manifests.paths.iter().any(is_stream) {
+                if reading.1.is_some() {
+                    bail!("these kinds are read by each cluster's schemas, and piped manifests only once; pass a file");
+                }
                 bail!("the contexts have different namespaces, and piped manifests can be read only once; pass -n");
             }
-            self.read.insert(namespace.clone(), self.read_manifests(&namespace)?);
+            self.read.insert(reading.clone(), self.read_manifests(&namespace, &kinds)?);
         }
-        let (args, config, manifests) = (self.args, self.config.clone(), self.read[&namespace].clone());
+        let (args, config, manifests) = (self.args, self.config.clone(), self.read[&reading].clone());
         let is_namespace_given = self.global.namespace.is_some();
         let declared = manifests.declarations.iter().map(|(key, _)| key.clone()).collect();
-        let selection = Selection { args, namespace, is_namespace_given, declared };
+        let selection = Selection { args, namespace, is_namespace_given, kinds, declared };
         Ok(Pass { selection, api, config, manifests, cluster, prefix })
     }
 
-    fn read_manifests(&self, namespace: &str) -> Result<Manifests> {
-        let Some((_, scan)) = self.args.manifests.scan(&self.config, namespace) else {
+    fn read_manifests(&self, namespace: &str, kinds: &Kinds) -> Result<Manifests> {
+        let Some((_, scan)) = self.args.manifests.scan(&self.config, namespace, kinds) else {
             return Ok(Manifests::default());
         };
         let judge = |error: &Arc<str>| match scan.empty_paths.contains(error) {

@@ -134,7 +134,7 @@ impl Pass<'_> {
         {
             let mut config = self.config.clone();
             config.watch.namespaces.clear();
-            let survey = Survey::take(self.api.clone(), config, declarations.clone(), scope).await;
+            let survey = Survey::take(self.api.clone(), config, declarations.clone(), scope.clone()).await;
             let is_refused = survey
                 .query()
                 .unseen()
@@ -154,7 +154,7 @@ impl Pass<'_> {
     }
 
     async fn deletions(&self) -> Result<Vec<(Key, jiff::Timestamp)>, cluster::Error> {
-        let list = |namespace| cluster::deletions::list(&self.api, namespace, wording::DELETED);
+        let list = |namespace| cluster::deletions::list(&self.api, namespace, wording::DELETED, &self.selection.kinds);
         if self.selection.args.is_by_files() {
             Ok(Vec::new())
         } else if self.selection.args.all_namespaces {
@@ -172,7 +172,7 @@ impl Pass<'_> {
         if status == Status::InSync && fallback.is_some() {
             (status, problem) = (Status::Unknown, fallback.clone());
         } else if source.is_none() && status != Status::Unknown {
-            self.selection.args.named_objects().find(|named| *named == (key.kind, &*key.name))?;
+            self.selection.args.named_objects().find(|(kind, name)| kind.includes(key.kind) && **name == *key.name)?;
             (status, problem) = (Status::Unknown, Some("it is unmanaged; pass its manifest with -f".to_owned()));
         }
         let (findings, hint) =
@@ -197,9 +197,14 @@ impl Pass<'_> {
         }
         let mut config = self.config.clone();
         config.watch.selector = Selector::default();
-        config.watch.namespaces =
-            Vec::from_iter(BTreeSet::from_iter(open.iter().map(|it| it.key.namespace.to_string())));
-        let deployed = Survey::take(self.api.clone(), config, Vec::new(), Survey::EVERYTHING).await.complete()?;
+        // No namespace at all would mean the whole cluster.
+        let place = |key: &Key| {
+            if key.is_cluster_scoped() { self.selection.namespace.clone() } else { key.namespace.to_string() }
+        };
+        config.watch.namespaces = Vec::from_iter(BTreeSet::from_iter(open.iter().map(|it| place(&it.key))));
+        let deployed = Survey::take(self.api.clone(), config, Vec::new(), Survey::everything(&self.selection.kinds))
+            .await
+            .complete()?;
         open.into_iter().for_each(|verdict| cause::settle(verdict, &deployed, daemons));
         Ok(())
     }

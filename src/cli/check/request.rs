@@ -3,7 +3,7 @@
 use crate::cli::manifests::ManifestArgs;
 use crate::cli::target::Target;
 use crate::config::Selector;
-use crate::kinds::{Key, Kind};
+use crate::kinds::{Key, Kind, KindName};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -14,10 +14,11 @@ Examples:
   driftwarden check svc/redis -n db
   driftwarden check -f deploy/ -n shop -o diff
   helm template web ./chart | driftwarden check -f - -n shop --fail-on edited -o markdown
+  driftwarden check -A --kinds @workloads,netpol
   driftwarden check -A --all-contexts
   driftwarden check -A -o ignore >> config.toml")]
 pub struct Args {
-    /// Check only these: svc/NAME, hpa/NAME or ns/NAME
+    /// Check only these: KIND/NAME, such as svc/web, or ns/NAME
     #[arg(value_name = "OBJECT")]
     pub targets: Vec<Target>,
     #[command(flatten)]
@@ -28,9 +29,9 @@ pub struct Args {
     /// Check only the objects whose live or declared labels match
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     pub selector: Option<Selector>,
-    /// Check only these kinds, such as svc,hpa
+    /// Check only these kinds, such as svc,deploy, or @workloads, @network, @access, @config or @all
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<KindName>,
     /// Check every context of the kubeconfig
     #[arg(long, conflicts_with = "contexts")]
     pub all_contexts: bool,
@@ -98,9 +99,9 @@ impl Args {
         self.targets.iter().filter_map(|target| if let Target::Namespace(name) = target { Some(name) } else { None })
     }
 
-    pub fn named_objects(&self) -> impl Iterator<Item = (Kind, &str)> {
+    pub fn named_objects(&self) -> impl Iterator<Item = (&KindName, &str)> {
         self.targets.iter().filter_map(|target| {
-            if let Target::Object(kind, name) = target { Some((*kind, name.as_str())) } else { None }
+            if let Target::Object(kind, name) = target { Some((kind, name.as_str())) } else { None }
         })
     }
 
@@ -110,10 +111,20 @@ impl Args {
         let is_named = |target: &Target| match target {
             Target::Namespace(name) => *key.namespace == **name,
             Target::Object(kind, name) => {
-                key.kind == *kind && *key.name == **name && namespace.is_none_or(|own| *key.namespace == *own)
+                let is_in_place = key.is_cluster_scoped() || namespace.is_none_or(|own| *key.namespace == *own);
+                kind.includes(key.kind) && *key.name == **name && is_in_place
             }
         };
-        (self.targets.is_empty() || self.targets.iter().any(is_named))
-            && (self.kinds.is_empty() || self.kinds.contains(&key.kind))
+        (self.targets.is_empty() || self.targets.iter().any(is_named)) && self.allows(key.kind)
+    }
+
+    /// Whether `--kinds` is absent or includes it.
+    pub fn allows(&self, kind: Kind) -> bool {
+        self.kinds.is_empty() || self.kinds.iter().any(|name| name.includes(kind))
+    }
+
+    /// The kinds that the flags and the objects name.
+    pub fn named_kinds(&self) -> Vec<KindName> {
+        self.kinds.iter().chain(self.named_objects().map(|(kind, _)| kind)).cloned().collect()
     }
 }

@@ -9,7 +9,7 @@ use crate::cli::selection::not_found;
 use crate::cli::survey::Survey;
 use crate::config::{Selector, Watch};
 use crate::engine::{Query, Scope};
-use crate::kinds::{Key, Kind};
+use crate::kinds::{Key, Kind, KindName, Kinds};
 use crate::model::Mode;
 use crate::watch::Topic;
 
@@ -18,6 +18,7 @@ pub struct Selection<'a> {
     /// That of `-n`, or the context's.
     pub namespace: String,
     pub is_namespace_given: bool,
+    pub kinds: Kinds,
     /// What the manifests declare.
     pub declared: BTreeSet<Key>,
 }
@@ -42,7 +43,7 @@ impl Selection<'_> {
     /// Only the cluster's own sources tell which of the objects that no manifest has are undeclared.
     pub fn scope(&self) -> Scope {
         let needs_only_objects = self.args.is_by_files() && !self.args.fail_on().contains(&Failure::Undeclared);
-        if needs_only_objects { Survey::MANIFESTS_ONLY } else { Survey::EVERYTHING }
+        Scope { reads_cluster_intent: !needs_only_objects, ..Survey::everything(&self.kinds) }
     }
 
     /// What to list, given what the configuration watches.
@@ -52,21 +53,21 @@ impl Selection<'_> {
         let kinds: BTreeSet<_> = if !self.scope().reads_cluster_intent {
             self.included().map(|key| key.kind).collect()
         } else if !args.kinds.is_empty() {
-            args.kinds.iter().copied().collect()
+            self.kinds.named(&args.kinds).into_iter().collect()
         } else if is_only_objects {
-            args.named_objects().map(|(kind, _)| kind).collect()
+            self.kinds.named(&args.named_kinds()).into_iter().collect()
         } else {
-            configured
-                .kinds
-                .iter()
-                .copied()
+            self.kinds
+                .named(&configured.kinds)
+                .into_iter()
+                .chain(self.kinds.named(&args.named_kinds()))
                 .chain(self.included().map(|key| key.kind).filter(|_| args.is_by_files()))
                 .collect()
         };
         // Whoever names objects or files wants them judged, whatever the configuration selects.
         let own = if args.is_by_files() || is_only_objects { Selector::default() } else { configured.selector.clone() };
         let mut namespaces = if args.is_by_files() {
-            self.included().map(|key| key.namespace.to_string()).collect()
+            self.included().filter(|key| !key.is_cluster_scoped()).map(|key| key.namespace.to_string()).collect()
         } else if args.all_namespaces {
             configured.namespaces.iter().cloned().collect()
         } else {
@@ -76,7 +77,7 @@ impl Selection<'_> {
         if namespaces.is_empty() && args.is_by_files() {
             namespaces.insert(self.namespace.clone());
         }
-        let (kinds, namespaces) = (Vec::from_iter(kinds), Vec::from_iter(namespaces));
+        let (kinds, namespaces) = (kinds.into_iter().map(KindName::Known).collect(), Vec::from_iter(namespaces));
         Watch { kinds, namespaces, selector: own.and(args.selector.clone().unwrap_or_default()), ..configured.clone() }
     }
 
@@ -99,8 +100,9 @@ impl Selection<'_> {
     pub fn require_named_objects(&self, survey: &Survey) -> Result<()> {
         let args = self.args;
         for (kind, name) in args.named_objects() {
+            let Some(kind) = self.kinds.all().find(|it| kind.includes(*it)) else { continue };
             let is_it = |key: &Key| key.kind == kind && *key.name == *name && self.includes(key);
-            if !args.kinds.is_empty() && !args.kinds.contains(&kind) {
+            if !args.allows(kind) {
                 bail!("--kinds leaves out {kind} {name}");
             } else if args.is_by_files() {
                 if !args.allow_empty && !self.declared.iter().any(is_it) {
@@ -110,7 +112,7 @@ impl Selection<'_> {
                 if args.all_namespaces {
                     bail!("no namespace has a {kind} {name}");
                 }
-                return Err(not_found(survey, &Key::new(kind, self.namespace.as_str(), name)));
+                return Err(not_found(survey, &Key::placed(kind, &self.namespace, name)));
             }
         }
         Ok(())
@@ -119,8 +121,8 @@ impl Selection<'_> {
     /// Whether a kind that was asked for, or every kind of some namespace, could not be listed. Many users may list only
     /// one of the default kinds, which is said and passes.
     pub fn has_gap(&self, query: Query<'_>) -> bool {
-        let is_named =
-            |kind: Kind| self.args.kinds.contains(&kind) || self.args.named_objects().any(|(it, _)| it == kind);
+        let named = self.kinds.named(&self.args.named_kinds());
+        let is_named = |kind: Kind| kind.is_discovered() || named.contains(&kind);
         let kind_of = |topic: &Topic| if let Topic::Objects(kind) = topic { Some(*kind) } else { None };
         let unlisted: Vec<_> =
             query.unseen().filter_map(|(id, _)| Some((kind_of(&id.topic)?, &id.namespace))).collect();

@@ -1,10 +1,10 @@
 //! What keeps a namespace's mode from taking effect.
 
 use crate::cli::daemons::{Daemon, Daemons};
-use crate::cli::output;
+use crate::cli::{kinds, output};
+use crate::cluster::kinds::Reach;
 use crate::cluster::{self, Api};
 use crate::config::Config;
-use crate::kinds::Kind;
 use crate::model::Mode;
 
 pub enum Obstacle {
@@ -56,7 +56,12 @@ async fn missing_right(api: &Api, daemon: &Daemon, namespace: &str) -> Option<Ob
     };
     let Some(user) = &daemon.status.user else { return unknown("it has not said which user it is") };
     let mut refused = Vec::new();
-    for kind in Kind::ALL.into_iter().filter(|kind| daemon.status.watches(None, Some(*kind))) {
+    let config = daemon.status.config().unwrap_or_default();
+    let kinds = match kinds::resolve(api, &config.revert.kinds, Reach::Namespaces).await {
+        Ok(kinds) => kinds.without_cluster_scoped(),
+        Err(error) => return unknown(&format!("{error:#}")),
+    };
+    for kind in kinds.all().filter(|kind| daemon.status.watches(None, Some(*kind)) && config.reverts(*kind)) {
         match cluster::status::is_allowed(api, user, "patch", kind, namespace).await {
             Ok(true) => {}
             Ok(false) => refused.push(kind.names().plural),

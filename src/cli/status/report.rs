@@ -7,10 +7,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::cli::daemons::{Daemon, Daemons};
+use crate::cli::kinds;
 use crate::cli::survey::Survey;
 use crate::cluster::Api;
+use crate::cluster::kinds::Reach;
 use crate::config::{Config, Window};
-use crate::kinds::Kind;
+use crate::kinds::{Kind, KindName, Kinds};
 use crate::model::Mode;
 use crate::revert::Pause;
 use crate::status::Coverage;
@@ -104,7 +106,10 @@ impl Report {
             match daemon.rules_over(&Config::default()) {
                 Ok(mut config) => {
                     config.watch.namespaces.clone_from(&daemon.status.namespaces);
-                    config.watch.kinds.retain(|kind| daemon.status.watches(None, Some(*kind)));
+                    config.watch.kinds.retain(|name| match name {
+                        KindName::Known(kind) => daemon.status.watches(None, Some(*kind)),
+                        _ => true,
+                    });
                     report.add_namespaces(api, Some(&daemon.name), config, namespace).await;
                 }
                 Err(why) => _ = report.notes.insert(format!("{why}; its modes, pauses and windows are left out")),
@@ -126,7 +131,12 @@ impl Report {
         if let Some(name) = namespace {
             config.watch.namespaces = vec![name.to_owned()];
         }
-        let mut survey = Survey::take(api.clone(), config.clone(), Vec::new(), Survey::EVERYTHING).await;
+        let kinds = kinds::resolve(api, &config.watch.kinds, Reach::of(&config.watch.namespaces)).await;
+        let kinds = kinds.unwrap_or_else(|error| {
+            self.notes.insert(format!("{error:#}, so pauses may be left out"));
+            Kinds::default()
+        });
+        let mut survey = Survey::take(api.clone(), config.clone(), Vec::new(), Survey::everything(&kinds)).await;
         let is_refused =
             survey.query().unseen().any(|(id, health)| id.topic == Topic::Namespaces && *health == Health::Forbidden);
         if is_refused && config.watch.namespaces.is_empty() {
@@ -135,7 +145,7 @@ impl Report {
                 "you may not list namespaces, so modes and pauses are those of {own}; -n names another"
             ));
             config.watch.namespaces = vec![own.to_owned()];
-            survey = Survey::take(api.clone(), config, Vec::new(), Survey::EVERYTHING).await;
+            survey = Survey::take(api.clone(), config, Vec::new(), Survey::everything(&kinds)).await;
         }
 
         let query = survey.query();

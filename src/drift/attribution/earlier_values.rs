@@ -58,11 +58,10 @@ impl Attribution<'_> {
             Version::Previous => self.change?.0.before,
             Version::LastGood => self.last_good?,
         };
-        let (intended, stored) = (&self.intended["spec"], &version.normalized["spec"]);
         let is_allocated = |difference: &&Difference| {
             difference.actual.is_some()
                 && version.is_allocated(&difference.path)
-                && version.kind.is_side_effect(difference, intended, stored)
+                && version.kind.is_side_effect(difference, self.intended, &version.normalized)
         };
         let unexpected = || {
             let differences = compare::differences(version.kind, self.intended, &version.normalized);

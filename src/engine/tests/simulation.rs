@@ -98,7 +98,7 @@ fn resource_of(topic: &Topic) -> Option<Resource> {
     match topic {
         Topic::Objects(kind) => (*kind == SERVICE).then_some(Resource::Services),
         Topic::Namespaces => Some(Resource::Namespaces),
-        Topic::Pauses => None,
+        Topic::Pauses | Topic::Autoscalers => None,
         Topic::Releases => Some(Resource::Secrets),
         Topic::Related(_) => Some(Resource::Owners),
         Topic::Records(RecordKind::Baseline) => Some(Resource::Baselines),
@@ -111,7 +111,7 @@ impl Simulation {
     pub fn new(config: &str, server: Server) -> Self {
         let config = Config::parse(config).unwrap();
         let mut simulation = Self {
-            engine: Engine::new(config.clone(), Vec::new(), Scope::DEFAULT, server.now()),
+            engine: Engine::new(config.clone(), Vec::new(), Scope::default(), server.now()),
             clock_readings: Cell::new(0),
             clock_error: 0,
             journal: Vec::new(),
@@ -132,7 +132,7 @@ impl Simulation {
     /// Replaces the engine by a new leader, which has only what the server and the manifests hold.
     pub fn restart(&mut self) {
         let profiles = self.profiles.map(|text| profile::parse(text).unwrap()).unwrap_or_default();
-        self.engine = Engine::new(self.config.clone(), profiles, Scope::DEFAULT, self.now());
+        self.engine = Engine::new(self.config.clone(), profiles, Scope::default(), self.now());
         self.watches.clear();
         for (name, spec) in self.manifests.clone() {
             self.engine.apply(manifest_input(&name, Some(spec)), self.now());
@@ -358,7 +358,15 @@ impl Simulation {
 fn manifest_input(name: &str, spec: Option<Spec>) -> Input {
     let manifest = spec.map(|spec| {
         let text = spec.manifest(name).to_string();
-        match manifest::read(&Arc::from("service.json"), &crate::decode::split(&text)[0], NAMESPACE).unwrap().pop() {
+        match manifest::read(
+            &Arc::from("service.json"),
+            &crate::decode::split(&text)[0],
+            NAMESPACE,
+            &Default::default(),
+        )
+        .unwrap()
+        .pop()
+        {
             Some(Item::Whole(_, manifest)) => manifest,
             other => panic!("{other:?} is no whole Service"),
         }

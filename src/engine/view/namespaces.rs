@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::config::Config;
 use crate::drift::Replica;
 use crate::journal::{Entry, Fact, Subject};
-use crate::kinds::Key;
+use crate::kinds::{Key, Kinds};
 use crate::model::{MODE_LABEL, Mode, Object};
 use crate::revert::{Pause, PauseList};
 
@@ -108,20 +108,33 @@ impl Namespaces {
     }
 
     /// Reviews every namespace, and returns those that have changed.
-    pub fn review_all(&mut self, config: &Config, replica: Replica, now: Timestamp) -> Vec<(Arc<str>, Vec<Entry>)> {
+    pub fn review_all(
+        &mut self,
+        config: &Config,
+        kinds: &Kinds,
+        replica: Replica,
+        now: Timestamp,
+    ) -> Vec<(Arc<str>, Vec<Entry>)> {
         self.next_pause_end = None;
         let names: Vec<_> = self.names().cloned().collect();
         names
             .into_iter()
-            .filter_map(|name| Some((Arc::clone(&name), self.review(&name, config, replica, now)?)))
+            .filter_map(|name| Some((Arc::clone(&name), self.review(&name, config, kinds, replica, now)?)))
             .collect()
     }
 
     /// What there is to say about a namespace since its last review; `None` if nothing about it has changed.
-    pub fn review(&mut self, name: &Arc<str>, config: &Config, replica: Replica, now: Timestamp) -> Option<Vec<Entry>> {
+    pub fn review(
+        &mut self,
+        name: &Arc<str>,
+        config: &Config,
+        kinds: &Kinds,
+        replica: Replica,
+        now: Timestamp,
+    ) -> Option<Vec<Entry>> {
         let namespace = self.known.get(name)?.clone();
         let (mode, decided_by) = config.mode_of(name, namespace.label.as_deref());
-        let listed = self.list(name).into_iter().flat_map(|list| list.on_objects(config.revert.max_pause));
+        let listed = self.list(name).into_iter().flat_map(|list| list.on_objects(kinds, config.revert.max_pause));
         let object_pauses = listed.filter(|(_, pause)| pause.is_in_force(now)).collect();
         let current = Reviewed { pause: self.pause(name, config, now), namespace, mode, replica, object_pauses };
         let ends = current.pause.iter().chain(current.object_pauses.values()).filter_map(|pause| pause.end.time());

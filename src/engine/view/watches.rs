@@ -1,11 +1,11 @@
 //! The watches that the engine reads, and how far each can be trusted.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::kinds::Key;
+use crate::kinds::{Key, Kind};
 use crate::model::duration::{Duration, shift};
 use crate::records::RecordKind;
 use crate::watch::{Health, Topic, WatchEvent, WatchId, WatchRequest};
@@ -60,6 +60,10 @@ pub struct WatchState {
 }
 
 impl WatchState {
+    fn new(is_probe: bool) -> Self {
+        Self { health: Health::Starting, has_content: false, last_contact: None, listed: None, is_probe }
+    }
+
     pub fn health(&self) -> &Health {
         &self.health
     }
@@ -81,7 +85,7 @@ impl WatchState {
     fn is_settled(&self, topic: &Topic) -> bool {
         match self.health {
             Health::Starting => false,
-            Health::Stale(_) => self.has_content || matches!(topic, Topic::Related(_)),
+            Health::Stale(_) => self.has_content || topic.may_fail_alone(),
             Health::Live | Health::Relisting | Health::Forbidden | Health::NotServed => true,
         }
     }
@@ -107,27 +111,64 @@ pub struct Watches {
     all: BTreeMap<WatchId, WatchState>,
     /// Those that the driver has yet to start.
     requests: Vec<WatchRequest>,
+    /// Those of further kinds, which start once the lists in `awaited` are through.
+    deferred: Vec<WatchRequest>,
+    awaited: BTreeSet<WatchId>,
+    /// Those of kinds that the server no longer has. They count as listed and empty, so that their objects are gone.
+    ended: BTreeSet<WatchId>,
     /// Each watch covers one namespace, so that Roles are enough.
     is_namespaced: bool,
+    own_namespace: Arc<str>,
     stale_after: Duration,
     /// When records were last listed again, until `stale_after` has passed.
     records_relisted_at: Option<Timestamp>,
 }
 
 impl Watches {
-    pub fn new(is_namespaced: bool, stale_after: Duration) -> Self {
-        Self { all: BTreeMap::new(), requests: Vec::new(), is_namespaced, stale_after, records_relisted_at: None }
+    pub fn new(is_namespaced: bool, own_namespace: Arc<str>, stale_after: Duration) -> Self {
+        let (all, requests, deferred, awaited, ended, records_relisted_at) = Default::default();
+        Self { all, requests, deferred, awaited, ended, is_namespaced, own_namespace, stale_after, records_relisted_at }
     }
 
     /// Asks for a watch unless it runs already.
     pub fn request(&mut self, request: WatchRequest) {
         if self.should_start(&request) {
-            let is_probe = request.is_probe;
-            let watch =
-                WatchState { health: Health::Starting, has_content: false, last_contact: None, listed: None, is_probe };
-            self.all.insert(request.id.clone(), watch);
+            self.all.insert(request.id.clone(), WatchState::new(request.is_probe));
             self.requests.push(request);
         }
+    }
+
+    /// Has the driver replace a watch, so that all of its objects come again.
+    pub fn list_again(&mut self, id: WatchId) {
+        self.all.entry(id.clone()).or_insert_with(|| WatchState::new(false));
+        self.awaited.insert(id.clone());
+        self.requests.push(WatchRequest::new(id));
+    }
+
+    /// Starts or replaces the watch of a kind, once what is being [listed again](Self::list_again) has come.
+    pub fn start_after_lists(&mut self, id: WatchId) {
+        // An equal id may hold the kind's earlier definition, and a map would keep that one.
+        self.all.remove(&id);
+        self.ended.remove(&id);
+        self.deferred.retain(|request| request.id != id);
+        self.all.insert(id.clone(), WatchState::new(false));
+        self.deferred.push(WatchRequest::new(id));
+    }
+
+    /// Ends the watches of a kind, as if each had listed nothing.
+    pub fn end(&mut self, kind: Kind) -> Vec<(WatchId, HealthChange)> {
+        let mut changes = Vec::new();
+        self.deferred.retain(|request| request.id.topic != Topic::Objects(kind));
+        for (id, watch) in self.all.iter_mut().filter(|(id, _)| id.topic == Topic::Objects(kind)) {
+            self.ended.insert(id.clone());
+            (watch.health, watch.has_content) = (Health::Live, true);
+            changes.push((id.clone(), HealthChange { survivors: Some(HashSet::new()), extent: Extent::Freshness }));
+        }
+        changes
+    }
+
+    pub fn has_ended(&self, id: &WatchId) -> bool {
+        self.ended.contains(id)
     }
 
     /// Whether the watch is neither running nor past the bound, which applies to the kinds that no profile reads.
@@ -144,6 +185,9 @@ impl Watches {
     }
 
     pub fn take_requests(&mut self) -> Vec<WatchRequest> {
+        if self.awaited.is_empty() {
+            self.requests.append(&mut self.deferred);
+        }
         std::mem::take(&mut self.requests)
     }
 
@@ -151,6 +195,9 @@ impl Watches {
         let Some(watch) = self.all.get_mut(id) else { return Received::Nothing };
         if !matches!(event, WatchEvent::Failed(_) | WatchEvent::Listing) {
             watch.last_contact = Some(now);
+        }
+        if matches!(event, WatchEvent::Listed | WatchEvent::Failed(_)) {
+            self.awaited.remove(id);
         }
         self.records_relisted_at.take_if(|at| self.stale_after.after(*at) <= now);
         match event {
@@ -161,8 +208,8 @@ impl Watches {
                 watch.listed = Some(HashSet::new());
                 if watch.health == Health::Live { watch.set_health(Health::Relisting, None) } else { Received::Nothing }
             }
-            // An owner's kind may come from an aggregated API, whose versions start again whenever it does.
-            WatchEvent::Rewound { .. } if matches!(id.topic, Topic::Related(_)) => Received::Nothing,
+            // Such a kind may come from an aggregated API, whose versions start again whenever it does.
+            WatchEvent::Rewound { .. } if id.topic.may_fail_alone() => Received::Nothing,
             WatchEvent::Rewound { from, to } => Received::Rewound { from, to },
             WatchEvent::Put(json) if watch.listed.is_some() => Received::Item(json, Arrival::Listed),
             WatchEvent::Put(json) => Received::Item(json, Arrival::Watched),
@@ -174,7 +221,8 @@ impl Watches {
             WatchEvent::Contact => watch.set_health(Health::Live, None),
             // What may no longer be read turns stale. If that lasts it is forgotten, unless it is what we audit or a guard.
             WatchEvent::Failed(health @ (Health::Forbidden | Health::NotServed)) => {
-                let is_essential = matches!(id.topic, Topic::Objects(_) | Topic::Namespaces | Topic::Pauses);
+                let is_essential =
+                    matches!(id.topic, Topic::Objects(_) | Topic::Namespaces | Topic::Pauses | Topic::Autoscalers);
                 let has_lasted = watch.last_contact.is_some_and(|at| self.stale_after.after(at) <= now);
                 // Records have gone with their CRD, so there is nothing that we could be missing.
                 let is_gone = health == Health::NotServed && matches!(id.topic, Topic::Records(_));
@@ -189,7 +237,7 @@ impl Watches {
     /// replace them by what has never happened.
     pub fn may_be_rewound(&self) -> bool {
         let is_awaited = |(id, watch): (&WatchId, &WatchState)| {
-            matches!(id.topic, Topic::Objects(_) | Topic::Records(_)) && watch.is_stale()
+            matches!(id.topic, Topic::Objects(_) | Topic::Records(_)) && !id.topic.may_fail_alone() && watch.is_stale()
         };
         self.records_relisted_at.is_some() && self.iter().any(is_awaited)
     }
@@ -203,6 +251,8 @@ impl Watches {
 
     /// The watch of `topic` that covers `namespace`, which is empty for a cluster-scoped object.
     pub fn id(&self, topic: Topic, namespace: &Arc<str>) -> WatchId {
+        let is_own = namespace.is_empty() && matches!(topic, Topic::Records(_));
+        let namespace = if is_own { &self.own_namespace } else { namespace };
         WatchId { topic, namespace: (self.is_namespaced && !namespace.is_empty()).then(|| Arc::clone(namespace)) }
     }
 
@@ -211,7 +261,7 @@ impl Watches {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&WatchId, &WatchState)> {
-        self.all.iter()
+        self.all.iter().filter(|(id, _)| !self.has_ended(id))
     }
 
     /// Whether `topic` has been listed in `namespace`, so that what the view lacks does not exist.
@@ -248,8 +298,13 @@ impl Watches {
 
     /// Whether all that every judgement in a namespace rests on has arrived.
     pub fn are_settled_in(&self, namespace: &Arc<str>) -> bool {
-        let mut topics =
-            [Topic::Namespaces, Topic::Pauses, Topic::Releases].into_iter().chain(RecordKind::ALL.map(Topic::Records));
+        if namespace.is_empty() {
+            // The release of a cluster-scoped object may be in any namespace.
+            let mut sources = self.iter().filter(|(id, _)| matches!(id.topic, Topic::Releases | Topic::Records(_)));
+            return sources.all(|(id, watch)| watch.is_settled(&id.topic));
+        }
+        let topics = [Topic::Namespaces, Topic::Pauses, Topic::Releases, Topic::Autoscalers];
+        let mut topics = topics.into_iter().chain(RecordKind::ALL.map(Topic::Records));
         topics.all(|topic| self.is_settled(&self.id(topic, namespace)))
     }
 
@@ -272,11 +327,12 @@ impl Watches {
     pub fn unreadiness(&self) -> Option<String> {
         let mut unready = self.iter().find(|(id, watch)| match id.topic {
             // One operator's broken API leaves every other object audited.
-            Topic::Related(_) => watch.health == Health::Starting,
+            _ if id.topic.may_fail_alone() => watch.health == Health::Starting,
             _ => !watch.is_settled(&id.topic) || watch.is_stale(),
         });
         if unready.is_none() && !self.has_objects() {
-            unready = self.iter().next();
+            // There is none while the only kinds that are asked for have yet to be installed.
+            unready = self.iter().find(|(id, _)| matches!(id.topic, Topic::Objects(_)));
         }
         unready.map(|(id, watch)| format!("{id}: {}", watch.health))
     }

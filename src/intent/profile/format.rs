@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::expression::Expression;
 use crate::decode::{self, Document, SyntaxError};
-use crate::kinds::{Kind, Node};
+use crate::kinds::{KindName, Node};
 use crate::model::{GroupKind, Path};
 
 const FORMAT: u32 = 1;
@@ -97,7 +97,7 @@ pub struct Get {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Child {
-    pub kind: Kind,
+    pub kind: KindName,
     pub each: Option<Expression>,
     #[serde(default, rename = "let")]
     pub bindings: Vec<Binding>,
@@ -165,8 +165,17 @@ impl Profile {
             names.push("name");
             let rest = [&child.matches, &child.patches, &child.unknown, &child.prefer_observed];
             check_names(rest.into_iter().flatten().chain(child.fields.values()), &names)?;
-            let is_unknown =
-                |path: &&Path| matches!(child.kind.node(path), Node::Opaque) || path.to_string() == "metadata";
+            // Only a cluster has the schemas of other kinds.
+            let kind = match child.kind {
+                KindName::Known(kind) => Some(kind),
+                KindName::Other(_) => None,
+                KindName::Preset(_) => {
+                    return refuse("kind", format!("a child has one kind, and {} is a preset", child.kind));
+                }
+            };
+            let is_unknown = |path: &&Path| {
+                kind.is_some_and(|kind| matches!(kind.node(path), Node::Opaque)) || path.to_string() == "metadata"
+            };
             if let Some(path) = child.fields.keys().find(is_unknown) {
                 return refuse(&path.to_string(), format!("a {} has no field {path}", child.kind));
             }

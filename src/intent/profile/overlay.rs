@@ -7,7 +7,7 @@ use super::format::Child;
 use super::patch;
 use crate::compare::Snapshot;
 use crate::intent::Intent;
-use crate::kinds::{Kind, Node};
+use crate::kinds::{Identity, Kind, Node};
 use crate::model::{Path, PathMap, Source, Step};
 
 pub struct Rendered {
@@ -26,15 +26,22 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    pub(super) fn new(child: &Child, scope: &Scope<'_>) -> Result<Self, Failure> {
-        let kind = child.kind;
+    pub(super) fn new(kind: Kind, child: &Child, scope: &Scope<'_>) -> Result<Self, Failure> {
+        let mut expressions = child.fields.values().chain(&child.patches);
+        if let Some(expression) = expressions.next().filter(|_| kind.is_secret()) {
+            return Err(expression.failure("a profile cannot give a Secret's content"));
+        }
         let mut document = json!({"metadata": {"labels": {}, "annotations": {}}, "spec": {}});
         let mut listed = Vec::new();
         for (path, expression) in &child.fields {
             let value = scope.value(expression)?;
             let mut known = value.clone();
+            if matches!(kind.node(path), Node::Opaque) {
+                return Err(expression.failure(format!("a {kind} has no field {path}")));
+            }
             kind.node(path).drop_unknown(&mut known);
-            kind.node(path).validate(&known, &mut path.clone()).map_err(|violation| expression.failure(violation))?;
+            kind.validate(path, &known).map_err(|violation| expression.failure(violation))?;
+            add_items_around(kind, &mut document, path);
             kind.set(&mut document, path, Some(known).filter(|value| !value.is_null()));
             listed.extend(top_level(kind, path));
         }
@@ -45,10 +52,8 @@ impl Rendered {
         let mut unknown = scope.paths(child.unknown.as_ref())?;
         unknown.extend(touched.unknown);
         // A patch can leave a value that the server would refuse.
-        let is_invalid = |path: &&Path| {
-            kind.get(&document, path)
-                .is_some_and(|value| kind.node(path).validate(value, &mut (*path).clone()).is_err())
-        };
+        let is_invalid =
+            |path: &&Path| kind.get(&document, path).is_some_and(|value| kind.validate(path, value).is_err());
         unknown.extend(listed.iter().filter(is_invalid).cloned());
         let notes = unknown.iter().map(|path| format!("the profile cannot tell {path}")).collect();
         let prefer_observed = scope.paths(child.prefer_observed.as_ref())?;
@@ -82,12 +87,12 @@ impl Rendered {
 
         let mut covered = Vec::new();
         for path in listed.into_iter().filter(|path| !unknown.iter().any(|unknown| unknown.contains(path))) {
-            if path.spec_field().is_some() || path.steps().len() > 2 {
+            if path.is_in_body() || path.steps().len() > 2 {
                 covered.push(path);
                 continue;
             }
             // Labels and annotations add to those of the next source, and settle its doubts about foreign ones.
-            let keys = kind.get(&own, &path).map(|map| Node::Map.parts(map)).unwrap_or_default();
+            let keys = kind.get(&own, &path).map(|map| Node::STRINGS.parts(map)).unwrap_or_default();
             covered.extend(keys.into_iter().map(|(key, _)| path.child(key)));
             covered.extend(rest.unknown.iter().filter(|foreign| path.contains(foreign)).cloned());
         }
@@ -115,5 +120,17 @@ fn top_level(kind: Kind, path: &Path) -> Vec<Path> {
             fields.iter().map(|(name, _)| path.child(Step::Field((*name).to_owned()))).collect()
         }
         _ => vec![path.clone()],
+    }
+}
+
+/// Makes room for a path such as `containers[web].image`.
+fn add_items_around(kind: Kind, document: &mut Value, path: &Path) {
+    for depth in 1..path.steps().len().saturating_sub(1) {
+        let item = path.prefix(depth + 1);
+        if let Node::Keyed(_, Identity::Keys { names: [key], .. }) = kind.node(&path.prefix(depth))
+            && kind.get(document, &item).is_none()
+        {
+            kind.set(document, &item, Some(json!({*key: item.leaf()})));
+        }
     }
 }

@@ -28,7 +28,7 @@ pub struct PreviousOwners {
 impl PreviousOwners {
     /// Who gets the member at `route`, each with the route in its own API version.
     pub(super) fn heirs<'a>(&'a self, live: &'a Snapshot, route: &Route) -> Vec<(&'a ManagedFieldsEntry, Route)> {
-        let path = fields::path(route).filter(|path| path.spec_field().is_some());
+        let path = fields::path(route).filter(Path::is_in_body);
         let spec = &live.normalized["spec"];
         let in_its_version = |entry: &'a ManagedFieldsEntry| match &path {
             Some(path) if !is_current(entry, live) => {
@@ -116,7 +116,7 @@ impl PreviousOwners {
     fn likeliest<'a>(&self, live: &'a Snapshot) -> Option<&'a ManagedFieldsEntry> {
         let is_author = |entry: &ManagedFieldsEntry| self.authors.contains(&entry.manager);
         // Whoever applies only a label or an annotation would remove the fields with its next apply.
-        let is_bystander = |entry: &ManagedFieldsEntry| entry.is_apply() && !entry.owns(&["f:spec"]);
+        let is_bystander = |entry: &ManagedFieldsEntry| entry.is_apply() && !entry.owns_body();
         let writers = others(live).filter(|entry| entry.subresource.is_empty());
         let candidates = writers.filter(|entry| is_author(entry) || !is_bystander(entry));
         candidates.max_by_key(|entry| (is_author(entry), managers::is_apply(entry), entry.time))

@@ -16,6 +16,7 @@ const APPLIED_TYPE: &str = "{spec: {type: NodePort}, metadata: {managedFields: [
 
 /// A person's edit of a manifest's Service at second 0, looked at 20 seconds later. Nothing holds its revert.
 struct Scene {
+    kind: crate::kinds::Kind,
     findings: Vec<Finding>,
     object: &'static str,
     resolved: Resolved,
@@ -30,7 +31,8 @@ impl Scene {
         intent.must_exist = true;
         let resolved = Resolved { intent: Some(intent), ..Resolved::default() };
         let findings = vec![finding("spec.type")];
-        let mut scene = Self { findings, object: "{}", resolved, controller: None, reverts: None, adjust: |_| {} };
+        let mut scene =
+            Self { kind: SERVICE, findings, object: "{}", resolved, controller: None, reverts: None, adjust: |_| {} };
         change(&mut scene);
         scene
     }
@@ -46,6 +48,11 @@ impl Scene {
 
     fn learned(&mut self) -> &mut Self {
         self.edit().source = Source::Baseline;
+        self
+    }
+
+    fn of_a_release(&mut self, group: &str, kind: &str) -> &mut Self {
+        (self.kind, self.edit().source) = (crate::fixtures::discovered(group, kind), Source::Helm);
         self
     }
 
@@ -68,7 +75,8 @@ impl Scene {
     fn decide(&self, initiative: Initiative) -> Decision {
         let (config, live) = (Config::default(), &version(SERVICE, self.object));
         let mut guards = Guards {
-            key: &Key::new(SERVICE, "shop", "web"),
+            are_autoscalers_unreadable: false,
+            key: &Key::new(self.kind, "shop", "web"),
             object: &live.object,
             is_missing: self.findings.iter().any(Finding::is_missing_object),
             resolved: &self.resolved,
@@ -105,7 +113,8 @@ type Change = fn(&mut Scene);
 
 #[test]
 fn each_hold_has_its_cause_and_a_person_overrides_only_some() {
-    let binding: [(Hold, Change); 23] = [
+    let binding: [(Hold, Change); 24] = [
+        (Hold::Secret, |s| s.kind = crate::fixtures::discovered("", "Secret")),
         (Hold::WatchStale, |s| s.adjust = |guards| guards.is_watch_stale = true),
         (Hold::IntentUnreadable, |s| {
             s.resolved.problems.push(Problem { source: Source::Helm, message: String::new() })
@@ -132,7 +141,16 @@ fn each_hold_has_its_cause_and_a_person_overrides_only_some() {
         (Hold::NeverMatched, |s| s.edit().evidence = Evidence::None(Doubt::IntentChanged)),
         (Hold::NeverMatched, |s| s.edit().cause = Cause::Unapplied),
     ];
-    let overridable: [(Hold, Change); 14] = [
+    let overridable: [(Hold, Change); 18] = [
+        (Hold::AutoscalersUnreadable, |s| {
+            s.findings = vec![finding("spec.replicas")];
+            s.of_a_release("apps", "Deployment").adjust = |guards| guards.are_autoscalers_unreadable = true
+        }),
+        (Hold::Forgeable, |s| _ = s.of_a_release("rbac.authorization.k8s.io", "Role")),
+        (Hold::Forgeable, |s| _ = s.deleted().of_a_release("", "ServiceAccount")),
+        (Hold::Forgeable, |s| {
+            s.deleted().of_a_release("networking.k8s.io", "NetworkPolicy").object = "spec: {ingress: [{}]}"
+        }),
         (Hold::Window, |s| s.adjust = |guards| guards.is_window_open = true),
         (Hold::Deploy, |s| s.object = APPLIED_TYPE),
         (Hold::Deploy, |s| _ = s.by("helm", Operation::Update, false)),

@@ -2,8 +2,8 @@
 image:
   digest: sha256:0000000000000000000000000000000000000000000000000000000000000000
 imagePullSecrets: [{name: pull}]
-watch: {hpas: true, namespaces: [shop, driftwarden]}
-revert: {enabled: true, namespaces: [shop]}
+watch: {hpas: true, kinds: ["@workloads", cm], namespaces: [shop, driftwarden]}
+revert: {enabled: true, kinds: [svc, hpa, deploy], namespaces: [shop]}
 intent:
   helm: true
   profiles: {notes.txt: A file of any name is mounted.}
@@ -17,6 +17,7 @@ manifests:
     extraArgs: [--depth=2]
 config:
   mode: "off"
+  cluster_mode: dry-run
   max_mode: dry-run
   namespaces: {"team-*": revert, shop: audit}
   watch: {selector: "tier!=batch", stale_after: 90s}
@@ -28,6 +29,7 @@ config:
     label_prefixes: [example.com/]
     extra_label_prefixes: [example.org/]
     default_ignores: false
+    show_free_text: true
   revert:
     delay: 250ms
     max_age: 7d

@@ -70,3 +70,34 @@ fn tenants_read_drift_objects_and_cannot_write_them() {
     }
     assert!(allowed(&site.cluster, "edit", "patch", "services", "shop"), "the roles are filled");
 }
+
+#[test]
+fn the_roles_follow_the_lists_of_kinds_and_are_enough_for_them() {
+    let site = Installation::new();
+    site.cluster.install_crd(&crate::support::fixtures::schemaless_crd("example.com/v1", "Widget", "Namespaced"));
+    let values = "watch.kinds={@all},revert.enabled=true,revert.kinds={deploy,job,role,secrets,services.serving.knative.dev},config.revert.delay=100ms";
+    site.helm(4, &Release::new().set(values));
+    site.shop.set_mode("revert");
+    let rules = |verb: &str| json!({"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": [verb]}]});
+    let head = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "reader"}});
+    let role = site.shop.deploy(&crate::support::with(head, rules("get")));
+    let daemon = site.start_replica("driftwarden", "replica");
+    daemon.wait_for_metric("leader", &[], 1.0);
+    role.edit(rules("*"));
+    eventually_eq("the revert", "get", || role.field("/rules/0/verbs/0"));
+    assert_eq!(site.forbidden(), [""; 0]);
+    for (verb, resource, expected) in [
+        ("list", "widgets.example.com", true),
+        ("list", "secrets", false),
+        ("list", "pods", false),
+        ("create", "deployments.apps", true),
+        ("patch", "jobs.batch", true),
+        ("create", "jobs.batch", false),
+        ("patch", "secrets", false),
+        ("patch", "services", false),
+        ("patch", "configmaps", false),
+        ("delete", "deployments.apps", false),
+    ] {
+        assert_eq!(allowed(&site.cluster, ACCOUNT, verb, resource, "shop"), expected, "{verb} {resource}");
+    }
+}

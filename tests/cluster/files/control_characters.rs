@@ -84,6 +84,7 @@ fn logs_events_records_and_metrics_stay_whole() {
     let web = owned(&ns);
     let in_json = ns.daemon().start();
     let in_text = ns.daemon().arg("--log-format").arg("text").spawn();
+    eventually("the second daemon", || in_text.log_text().contains("ready: everything is listed"));
     web.merge(MANAGER, noted(HOSTILE));
 
     assert_eq!(in_json.wait_for_trail("detected", "web")["actor"], MANAGER);

@@ -96,6 +96,10 @@ impl ControlPlane {
         self.order("start-controllers");
     }
 
+    pub fn start_workload_controllers(&self) {
+        self.order("start-workloads");
+    }
+
     pub fn stop_controllers(&self) {
         self.order("stop-controllers");
     }

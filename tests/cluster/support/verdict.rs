@@ -53,7 +53,12 @@ impl Verdicts {
     }
 }
 
-/// `svc/NAME` or `hpa/NAME`, for anything with a `kind`.
+/// `svc/NAME`, `hpa/NAME` or `Deployment/NAME`, for anything with a `kind`.
 pub fn reference(object: &Value, name: &Value) -> String {
-    format!("{}/{}", if object["kind"] == "Service" { "svc" } else { "hpa" }, name.as_str().expect("a name"))
+    let kind = match object["kind"].as_str().expect("a kind") {
+        "Service" => "svc",
+        "HorizontalPodAutoscaler" => "hpa",
+        other => other,
+    };
+    format!("{kind}/{}", name.as_str().expect("a name"))
 }

@@ -67,6 +67,7 @@ impl<'a> Webhook<'a> {
             "rules": [
                 rule("", "v1", &["services", "configmaps", "namespaces"]),
                 rule("autoscaling", "v2", &["horizontalpodautoscalers"]),
+                rule("apps", "v1", &["deployments", "deployments/scale"]),
                 rule("driftwarden.io", "v1alpha1", &["baselines"]),
             ],
         });

@@ -66,3 +66,15 @@ fn it_is_not_shown_by_a_daemon_that_lacks_the_right_to_revert() {
     assert_eq!(patch(&ns, "web", max_replicas(50), &[]), "");
     assert_eq!(daemon.wait_for_trail("revert-failed", "web")["user"], "admin");
 }
+
+#[test]
+fn it_covers_a_deployment_and_its_scale_and_announces_the_rollout() {
+    let ns = Cluster::shared().namespace("warned-workload");
+    ns.set_mode("revert");
+    ["web", "api"].iter().for_each(|name| _ = ns.deploy(&crate::kinds::deployment(name)));
+    let config = "watch.kinds = ['svc', 'deploy']\nrevert = {kinds = ['deploy'], delay = '10m'}";
+    let (daemon, _webhook) = reviewing(&ns, ns.daemon().config(config));
+    ns.kubectl(&["set", "image", "deploy/web", "web=web:hotfix"]).succeeds().says(&["in 10m, which starts a rollout"]);
+    ns.kubectl(&["scale", "deploy/api", "--replicas=0"]).succeeds().says(&["will revert spec.replicas in 10m."]);
+    assert_eq!(["web", "api"].map(|name| daemon.wait_for_trail("detected", name)["user"].clone()), ["admin"; 2]);
+}

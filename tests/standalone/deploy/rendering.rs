@@ -51,7 +51,14 @@ fn every_documented_key_can_be_set_or_is_the_charts_own() {
     // The Lease stays in the pod's namespace, where its Role is. The chart sets the others once their feature is on.
     assert_eq!(
         neither,
-        ["history.postgres_url_file", "leader.namespace", "webhook.cert_file", "webhook.key_file", "webhook.listen"]
+        [
+            "history.postgres_url_file",
+            "leader.namespace",
+            "revert.kinds",
+            "webhook.cert_file",
+            "webhook.key_file",
+            "webhook.listen"
+        ]
     );
 }
 

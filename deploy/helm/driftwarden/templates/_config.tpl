@@ -2,6 +2,7 @@
 {{- define "driftwarden.config" -}}
 {{- $kinds := list "Service" -}}
 {{- if .Values.watch.hpas }}{{ $kinds = append $kinds "HorizontalPodAutoscaler" }}{{ end -}}
+{{- $kinds = concat $kinds (.Values.watch.kinds | default list) -}}
 {{- $manifests := list -}}
 {{- range .Values.manifests.configMaps }}{{ $manifests = append $manifests (printf "/manifests/configmaps/%s" .) }}{{ end -}}
 {{- if .Values.manifests.gitSync.enabled -}}
@@ -14,6 +15,7 @@
   "intent" (dict "helm" .Values.intent.helm "manifests" $manifests "profiles" $profiles)
   "leader" (dict "enabled" true "name" (include "driftwarden.fullname" .)) -}}
 {{- if not (include "driftwarden.publishesStatus" .) }}{{ $_ := set $derived "publish_status" false }}{{ end -}}
+{{- with .Values.revert.kinds }}{{ $_ := set $derived "revert" (dict "kinds" .) }}{{ end -}}
 {{- if (.Values.postgres).urlSecret }}{{ $_ := set $derived "history" (dict "postgres_url_file" "/etc/driftwarden-postgres/url") }}{{ end -}}
 {{- if (.Values.webhook).enabled -}}
 {{- $_ := set $derived "webhook" (dict "listen" "0.0.0.0:9443" "cert_file" "/etc/driftwarden-webhook/tls.crt" "key_file" "/etc/driftwarden-webhook/tls.key") -}}

@@ -93,11 +93,22 @@ webhooks:
       {{- if .Values.watch.hpas }}
       - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE, DELETE]}
       {{- end }}
+      {{- $auditsConfigMaps := false }}
+      {{- /* No Secret's values are sent anywhere, and a whole group may have kinds that are written all the time. */}}
+      {{- range include "driftwarden.watchedRows" . | fromJsonArray }}
+      {{- if eq .resource "configmaps" }}{{ $auditsConfigMaps = true }}{{ end }}
+      {{- if not (has .resource (list "secrets" "*")) }}
+      {{- $resources := ternary (list .resource (print .resource "/scale")) (list .resource) (not (empty .scale)) }}
+      - {apiGroups: [{{ .group | default "" | quote }}], apiVersions: ["*"], resources: {{ toJson $resources }}, operations: [CREATE, UPDATE, DELETE]}
+      {{- end }}
+      {{- end }}
     matchConditions:
       - name: not-the-daemons-own
         expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "driftwarden.serviceAccount" . }}"
       - name: no-dry-run
         expression: "!(has(request.dryRun) && request.dryRun)"
+      {{- if not $auditsConfigMaps }}
       - name: only-the-configmap-of-pauses
         expression: request.resource.resource != "configmaps" || (has(request.name) && request.name == "driftwarden-pauses")
+      {{- end }}
 {{- end }}

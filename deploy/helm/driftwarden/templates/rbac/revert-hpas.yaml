@@ -1,4 +1,4 @@
-{{- if and .Values.revert.enabled .Values.watch.hpas }}
+{{- if include "driftwarden.reverts" (dict "root" . "resource" "horizontalpodautoscalers") }}
 {{- include "driftwarden.grantOne" (dict "root" . "feature" "revert-hpas" "namespaces" .Values.revert.namespaces
   "group" "autoscaling" "resource" "horizontalpodautoscalers" "verbs" (list "get" "patch" "create")) }}
 {{- end }}

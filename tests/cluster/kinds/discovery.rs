@@ -1,0 +1,104 @@
+//! Kinds that come, change and go, cannot be listed, or are cluster-scoped.
+
+use super::{deployment, object, widgets};
+use crate::support::*;
+
+#[test]
+fn a_crd_is_followed_through_its_installation_an_upgrade_and_its_removal() {
+    let ns = Cluster::private(&[]).namespace("crd");
+    ns.set_mode("revert");
+    let widget = object("example.com/v1", "Widget", "w", json!({"spec": {"size": 1}}));
+    let file = ns.write_manifests("all.yaml", &[ns.place(&widget), ns.place(&service("web"))]);
+    let config = "watch.kinds = ['svc', 'widgets.example.com']\nrevert.kinds = ['widgets.example.com']";
+    let daemon = ns.daemon().config(config).manifests(&file).start();
+    assert!(daemon.log_text().contains("cannot audit widgets.example.com for now: the server has no such kind"));
+    ns.driftwarden(&["check", "--kinds", "widgets.example.com"]).exits(2).says(&["the server has no such kind"]);
+
+    ns.cluster.install_crd(&widgets(json!({"size": {"type": "integer"}})));
+    let live = ns.deploy(&widget);
+    let edit_is_undone = |field: &str, value: Value, expected: Value| {
+        live.edit(json!({"spec": {field: value}}));
+        eventually_eq("the revert", expected, || live.field(&format!("/spec/{field}")));
+    };
+    let is_judged = || {
+        daemon.wait_for_metric("objects", &[("kind", "Widget"), ("source", "manifest")], 1.0);
+        daemon.wait_for_metric("drifted", &[("kind", "Widget")], 0.0);
+        daemon.wait_until_ready();
+    };
+    is_judged();
+    edit_is_undone("size", json!(2), json!(1));
+
+    // A new default appears in every object, and is nobody's edit.
+    let detected = daemon.metric("drift_detected_total", &[("kind", "Widget")]);
+    ns.cluster
+        .install_crd(&widgets(json!({"size": {"type": "integer"}, "tier": {"type": "string", "default": "low"}})));
+    daemon.wait_for_log("the new schema", |line| line.to_string().contains("these kinds have changed: Widget"));
+    is_judged();
+    assert_eq!(daemon.metric("drift_detected_total", &[("kind", "Widget")]), detected, "{}", daemon.log_text());
+    edit_is_undone("tier", json!("high"), json!("low"));
+
+    ns.cluster.admin().kubectl(&["delete", "crd", "widgets.example.com"]).succeeds();
+    daemon.wait_for_log("the removal", |line| line.to_string().contains("no longer has these kinds: Widget"));
+    daemon.wait_for_metric("drifted", &[("kind", "Widget")], 0.0);
+    daemon.wait_until_ready();
+}
+
+#[test]
+fn a_kind_that_is_forbidden_is_named_and_stops_no_other() {
+    let ns = Cluster::shared().namespace("forbidden-kind");
+    let account = ns
+        .account("reader", json!([{"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["list", "watch"]}]));
+    let web = ns.deploy(&deployment("web"));
+    let daemon = ns.daemon().config("watch.kinds = ['deploy', 'netpol']").kubeconfig(&account).start();
+    web.edit(json!({"spec": {"minReadySeconds": 5}}));
+    daemon.wait_for_metric("drifted", &[("kind", "Deployment"), ("field", "spec.minReadySeconds")], 1.0);
+    assert!(daemon.log_text().contains("cannot watch networkpolicies in"));
+    let check = account.driftwarden(&["check", "-n", &ns.name, "--kinds", "deploy,netpol"]).exits(2);
+    check.says(&["deploy/web", "spec.minReadySeconds", "Could not see: networkpolicies"]);
+}
+
+#[test]
+fn a_cluster_role_follows_cluster_mode_and_every_command_takes_its_name() {
+    let cluster = Cluster::private(&[]);
+    let (own, admin, target) = (cluster.namespace_named("ops"), cluster.admin(), "clusterrole/team:read only");
+    let rules = |verb: &str| json!([{"apiGroups": [""], "resources": ["pods"], "verbs": [verb]}]);
+    let manifest =
+        object("rbac.authorization.k8s.io/v1", "ClusterRole", "team:read only", json!({"rules": rules("get")}));
+    admin.kubectl(&["apply", "-f", "-"]).stdin(manifest.to_string()).succeeds();
+    let config = "mode = 'revert'\nleader.namespace = 'ops'\nwatch.kinds = ['@access']\nrevert.kinds = ['@access']";
+    let mut daemon = cluster.daemon().config(config).start();
+    let verb = || admin.kubectl(&["get", target, "-o", "jsonpath={.rules[0].verbs[0]}"]).succeeds().stdout;
+
+    admin.kubectl(&["patch", target, "-p", &json!({"rules": rules("*")}).to_string()]).succeeds();
+    eventually("the Drift", || {
+        own.kubectl(&["get", "drifts"]).succeeds().stdout.contains("clusterrole.team-read-only")
+    });
+    eventually("the Event", || {
+        admin.kubectl(&["get", "events", "-n", "default"]).succeeds().stdout.contains("DriftDetected")
+    });
+    admin.driftwarden(&["check", target]).exits(1).says(&["rules"]);
+    admin.driftwarden(&["explain", target]).succeeds().says(&["audit, from cluster_mode"]);
+    assert_eq!(verb(), "*");
+
+    admin.driftwarden(&["pause", target]).succeeds();
+    daemon.reconfigure("cluster_mode = 'revert'");
+    daemon.wait_for_hold("team:read only", "paused");
+    admin.driftwarden(&["resume", target]).succeeds();
+    eventually_eq("the revert", "get", verb);
+    eventually("the history", || admin.driftwarden(&["history", target]).succeeds().stdout.contains("reverted"));
+}
+
+#[test]
+fn a_setting_that_fits_no_audited_kind_is_named_in_the_log() {
+    let ns = Cluster::shared().namespace("idle-settings");
+    let rules = "ignore = [{kind = 'Deploymnet'}, {fields = ['spec.replcas']}, {kind = 'deploy', fields = ['spec.template.spec.containers[*].image', 'missing']}]";
+    let daemon = ns.daemon().config(rules).config("watch.kinds = ['deploy']\nrevert.kinds = ['sts']").start();
+    daemon.wait_for_log("the start", |line| line["message"] == "ready: everything is listed and judged");
+    let said = daemon.log().into_iter().filter(|line| line["level"] == "WARN").map(|line| line["message"].clone());
+    let expected = [
+        "revert.kinds names sts, which is no audited kind",
+        "an ignore rule names Deploymnet, which is no audited kind",
+        "an ignore rule names the field spec.replcas, which none of its kinds has",
+    ];
+    assert_eq!(Vec::from_iter(said.filter(|message| message.to_string().contains(" names "))), expected);
+}

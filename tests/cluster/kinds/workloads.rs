@@ -1,0 +1,93 @@
+//! What people and admission do to a Deployment.
+
+use super::{IMAGE, deployment, object};
+use crate::support::*;
+
+#[test]
+fn it_is_reverted_only_once_revert_kinds_has_it_and_the_rollout_is_announced() {
+    let ns = Cluster::shared().namespace("set-image");
+    ns.set_mode("revert");
+    let (canary, web) = (Canary::beside(&ns), ns.deploy(&deployment("web")));
+    let mut daemon = canary.daemon(&[&ns]).config("watch.kinds = ['svc', '@workloads']").start();
+    ns.kubectl(&["rollout", "restart", "deploy/web"]).succeeds();
+    ns.kubectl(&["set", "image", "deploy/web", "web=web:hotfix"]).succeeds();
+    ns.kubectl(&["scale", "deploy/web", "--replicas=0"]).succeeds();
+    daemon.wait_for_metric("drifted", &[("kind", "Deployment")], 2.0);
+    let fields = daemon.metrics().label_values("drifted", &[("kind", "Deployment")], "field");
+    assert_eq!(fields, ["spec.replicas", "spec.template.spec.containers"]);
+    canary.wait_for_a_revert();
+    assert_eq!(web.field(IMAGE), "web:hotfix");
+    let said = ["spec.template.spec.containers[web].image", "this starts a rollout"];
+    ns.driftwarden(&["revert", "deploy/web", "--dry-run"]).succeeds().says(&said);
+
+    daemon.reconfigure("revert.kinds = ['svc', 'Deployment']");
+    eventually_eq("the revert", (json!("web:1"), json!(2)), || (web.field(IMAGE), web.field("/spec/replicas")));
+    assert!(web.field("/spec/template/metadata/annotations")["kubectl.kubernetes.io/restartedAt"].is_string());
+    eventually("the report", || {
+        ns.driftwarden(&["report"]).succeeds().stdout.contains("spec.template.spec.containers")
+    });
+}
+
+#[test]
+fn what_admission_adds_or_rewrites_is_no_drift_and_an_edit_of_it_is() {
+    const GROUP: &str = "admissionregistration.k8s.io/v1beta1";
+    let flags = ["--feature-gates=MutatingAdmissionPolicy=true", &format!("--runtime-config={GROUP}=true")];
+    let ns = Cluster::private(&flags).namespace("admission");
+    let expression =
+        "[JSONPatch{op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'mirror.example/web:1'},
+        JSONPatch{op: 'add', path: '/spec/template/spec/containers/-', value: {'name': 'proxy', 'image': 'proxy:1'}}]";
+    let rule =
+        json!({"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["deployments"], "operations": ["CREATE"]});
+    let mutation = json!({"patchType": "JSONPatch", "jsonPatch": {"expression": expression}});
+    let policy =
+        json!({"matchConstraints": {"resourceRules": [rule]}, "reinvocationPolicy": "Never", "mutations": [mutation]});
+    ns.cluster.api.create("tests", &object(GROUP, "MutatingAdmissionPolicy", "mesh", json!({"spec": policy})));
+    ns.cluster.api.create(
+        "tests",
+        &object(GROUP, "MutatingAdmissionPolicyBinding", "mesh", json!({"spec": {"policyName": "mesh"}})),
+    );
+    eventually("the policy to take effect", || {
+        let trial =
+            ns.kubectl(&["create", "--dry-run=server", "-o", "json", "-f", "-"]).stdin(deployment("web").to_string());
+        trial.output().stdout.contains("proxy:1")
+    });
+    ns.set_mode("revert");
+    let web = ns.deploy(&deployment("web"));
+    let admitted = web.field("/spec");
+    let daemon = ns.daemon().config("watch.kinds = ['deploy']\nrevert.kinds = ['deploy']").start();
+    assert_eq!(daemon.metric("drifted", &[]), 0.0);
+    ns.driftwarden(&["check", "deploy/web"]).succeeds();
+
+    ns.kubectl(&["set", "image", "deploy/web", "web=web:hotfix", "proxy=proxy:hotfix"]).succeeds();
+    eventually_eq("the revert", admitted, || web.field("/spec"));
+}
+
+#[test]
+fn a_kustomization_that_sets_images_is_not_taken_as_written() {
+    let ns = Cluster::shared().namespace("images");
+    ns.deploy(&service("web"));
+    ns.deploy(&with(deployment("web"), json!({"spec": {"replicas": 5}})));
+    ns.write_manifests("all.yaml", &[service("web"), deployment("web")]);
+    let check = || ns.driftwarden(&["check", "--kinds", "@all", "-f"]).arg(ns.folder());
+    check().exits(1).says(&["spec.replicas"]);
+    ns.write("kustomization.yaml", "resources: [all.yaml]\nreplicas: [{name: web, count: 5}]\n");
+    check().succeeds().says(&["a kustomization may change Deployment"]);
+}
+
+#[test]
+fn a_revert_never_goes_back_behind_a_deploy_made_while_other_drift_was_open() {
+    let ns = Cluster::shared().namespace("later-deploy");
+    let web = ns.deploy(&deployment("web"));
+    let daemon = ns.daemon().config("watch.kinds = ['deploy']\nrevert.kinds = ['deploy']").start();
+    web.edit(json!({"spec": {"minReadySeconds": 5}}));
+    daemon.wait_for_metric("drifted", &[], 1.0);
+    let written = web.get()["metadata"]["creationTimestamp"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    eventually("a later second", || jiff::Timestamp::now().as_second() > written.as_second() + 1);
+    let mut later = deployment("web");
+    *later.pointer_mut(IMAGE).unwrap() = json!("web:2");
+    ns.kubectl_apply(&later).succeeds();
+    ns.kubectl(&["set", "image", "deploy/web", "web=web:hotfix"]).succeeds();
+    daemon.wait_for_metric("drifted", &[], 2.0);
+    ns.set_mode("revert");
+    eventually_eq("the revert", "web:2", || web.field(IMAGE));
+}
