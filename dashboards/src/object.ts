@@ -48,7 +48,7 @@ const history = [
 
 export const object = dashboard({
   name: 'object',
-  description: 'One Service or HPA. A name in any table leads here, as does the link in an alert.',
+  description: 'One audited object. A name in any table leads here, as does the link in an alert.',
   from: 'now-3h',
   scope: ofObject,
   variables: [

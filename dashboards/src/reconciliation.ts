@@ -118,7 +118,7 @@ const history = [
 
 export const reconciliation = dashboard({
   name: 'reconciliation',
-  description: 'Whether operators heal their own Services and HPAs, how fast, and where they do not.',
+  description: 'Whether operators heal their own children, how fast, and where they do not.',
   from: 'now-6h',
   rows: [
     { height: 4, panels: totals },

@@ -18,7 +18,7 @@ const DELETED = 'it was deleted{{ with $labels.user }} by {{ . }}{{ end }}';
 const EDITED = `${FIELD} was changed${VALUES} ${BY}`;
 const CHANGED = `{{ if eq $labels.field "missing" }}${DELETED}{{ else }}${EDITED}{{ end }}`;
 const SET = `${FIELD} was set{{ with $labels.actual }} to {{ . }}{{ end }} ${BY}`;
-const TARGET = '{{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}';
+const TARGET = '{{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}';
 
 const EXPLAIN = `driftwarden explain ${TARGET}`;
 const REVERT = `driftwarden revert ${TARGET}`;
@@ -165,7 +165,7 @@ export const objectAlerts: Rule[] = [
     expr: and(drifted(), [OBJECT, metric('revert_held', 'reason="failed"')]),
     summary: 'A revert was refused.',
     description: `${CHANGED}, and the API server refuses to revert that.`,
-    command: 'kubectl events -n {{ $labels.namespace }} --for {{ toLower $labels.kind }}/{{ $labels.name }}',
+    command: 'kubectl events -n {{ or $labels.namespace "default" }} --for {{ toLower $labels.kind }}/{{ $labels.name }}',
   }),
   rule({
     name: 'RevertSuspended',

@@ -20,8 +20,8 @@ groups:
           severity: warning
         annotations:
           summary: "A change was reverted."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and driftwarden reverted that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
-          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and driftwarden reverted that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenchangereverted"
 
@@ -45,8 +45,8 @@ groups:
           severity: critical
         annotations:
           summary: "A Service has been opened to the outside."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, which lets it be reached from outside. Run: {{ if eq $labels.cause \"undeclared\" }}{{ if eq $labels.field \"spec.type\" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }} -p '{\"spec\":{\"type\":\"ClusterIP\"}}'{{ else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}"
-          command: "{{ if eq $labels.cause \"undeclared\" }}{{ if eq $labels.field \"spec.type\" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }} -p '{\"spec\":{\"type\":\"ClusterIP\"}}'{{ else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, which lets it be reached from outside. Run: {{ if eq $labels.cause \"undeclared\" }}{{ if eq $labels.field \"spec.type\" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }} -p '{\"spec\":{\"type\":\"ClusterIP\"}}'{{ else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ end }}"
+          command: "{{ if eq $labels.cause \"undeclared\" }}{{ if eq $labels.field \"spec.type\" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }} -p '{\"spec\":{\"type\":\"ClusterIP\"}}'{{ else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenserviceexposed"
 
@@ -58,8 +58,8 @@ groups:
           severity: warning
         annotations:
           summary: "A Service was open to the outside before driftwarden was installed."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, before the install. That lets it be reached from outside. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
-          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.cause \"undeclared\" }}nothing declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, before the install. That lets it be reached from outside. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from=now-3h&to=now"
           runbook_url: "docs/runbook.md#driftwardenpreexistingexposure"
 
@@ -81,8 +81,8 @@ groups:
           severity: warning
         annotations:
           summary: "A declared object was deleted."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: it was deleted{{ with $labels.user }} by {{ . }}{{ end }}, and its source says that it must exist. Run: driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
-          command: "driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: it was deleted{{ with $labels.user }} by {{ . }}{{ end }}, and its source says that it must exist. Run: driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          command: "driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenobjectmissing"
 
@@ -103,8 +103,8 @@ groups:
           severity: warning
         annotations:
           summary: "An object has been drifted for over an hour."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and that still differs from what was declared. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
-          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and that still differs from what was declared. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardendriftpersists"
 
@@ -125,8 +125,8 @@ groups:
           severity: warning
         annotations:
           summary: "A controller is not healing its own object."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and its {{ $labels.owner_kind }} has not undone that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
-          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and its {{ $labels.owner_kind }} has not undone that. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenreconcilegap"
 
@@ -148,8 +148,8 @@ groups:
           severity: warning
         annotations:
           summary: "A revert was refused."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and the API server refuses to revert that. Run: kubectl events -n {{ $labels.namespace }} --for {{ toLower $labels.kind }}/{{ $labels.name }}"
-          command: "kubectl events -n {{ $labels.namespace }} --for {{ toLower $labels.kind }}/{{ $labels.name }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and the API server refuses to revert that. Run: kubectl events -n {{ or $labels.namespace \"default\" }} --for {{ toLower $labels.kind }}/{{ $labels.name }}"
+          command: "kubectl events -n {{ or $labels.namespace \"default\" }} --for {{ toLower $labels.kind }}/{{ $labels.name }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenrevertfailed"
 
@@ -171,8 +171,8 @@ groups:
           severity: warning
         annotations:
           summary: "Reverts stopped because something keeps changing the object back."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }} after each revert, so reverts are suspended. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
-          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }} after each revert, so reverts are suspended. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenrevertsuspended"
 
@@ -195,8 +195,8 @@ groups:
           severity: warning
         annotations:
           summary: "Drift cannot be reverted because the field is immutable."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and that cannot be restored in place. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
-          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and that cannot be restored in place. Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenrevertblocked"
 
@@ -221,8 +221,8 @@ groups:
           severity: warning
         annotations:
           summary: "A guard is holding a revert back."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and that is not being reverted ({{ $labels.reason }}). Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
-          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: {{ if eq $labels.field \"missing\" }}it was deleted{{ with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}, and that is not being reverted ({{ $labels.reason }}). Run: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          command: "driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
           dashboard_url: "/d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{ $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}&from={{ printf \"%.0f\" $value }}000&to=now"
           runbook_url: "docs/runbook.md#driftwardenrevertheld"
 
@@ -235,8 +235,8 @@ groups:
           severity: warning
         annotations:
           summary: "Reverts are paused for more than a day."
-          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: reverts are paused for more than a day. Run: driftwarden resume {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
-          command: "driftwarden resume {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}"
+          description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end }}: reverts are paused for more than a day. Run: driftwarden resume {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          command: "driftwarden resume {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
           dashboard_url: "/d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}"
           runbook_url: "docs/runbook.md#driftwardenlongpause"
 

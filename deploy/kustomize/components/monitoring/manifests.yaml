@@ -36,8 +36,8 @@ spec:
       rules:
       - alert: DriftwardenChangeReverted
         annotations:
-          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
-            {{ $labels.namespace }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -48,7 +48,7 @@ spec:
             with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
             {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
             and driftwarden reverted that. Run: driftwarden explain {{ toLower $labels.kind
-            }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenchangereverted
           summary: A change was reverted.
         expr: |
@@ -68,11 +68,12 @@ spec:
       - alert: DriftwardenServiceExposed
         annotations:
           command: '{{ if eq $labels.cause "undeclared" }}{{ if eq $labels.field "spec.type"
-            }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
-            }} -p ''{"spec":{"type":"ClusterIP"}}''{{ else }}kubectl edit {{ toLower $labels.kind
-            }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ end }}{{ else }}driftwarden
-            revert {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
-            }}{{ end }}'
+            }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
+            }} -n {{ . }}{{ end }} -p ''{"spec":{"type":"ClusterIP"}}''{{ else }}kubectl
+            edit {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
+            }} -n {{ . }}{{ end }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind
+            }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ end
+            }}'
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -85,11 +86,12 @@ spec:
             {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }}
             with {{ end }}{{ $labels.actor }}{{ end }}, which lets it be reached from
             outside. Run: {{ if eq $labels.cause "undeclared" }}{{ if eq $labels.field
-            "spec.type" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }}
-            -n {{ $labels.namespace }} -p ''{"spec":{"type":"ClusterIP"}}''{{ else }}kubectl
-            edit {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace
-            }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name
-            }} -n {{ $labels.namespace }}{{ end }}'
+            "spec.type" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }} -p ''{"spec":{"type":"ClusterIP"}}''{{
+            else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
+            }} -n {{ . }}{{ end }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind
+            }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ end
+            }}'
           runbook_url: docs/runbook.md#driftwardenserviceexposed
           summary: A Service has been opened to the outside.
         expr: |
@@ -111,8 +113,8 @@ spec:
           severity: critical
       - alert: DriftwardenPreexistingExposure
         annotations:
-          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
-            {{ $labels.namespace }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from=now-3h&to=now
@@ -125,7 +127,7 @@ spec:
             {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }}
             with {{ end }}{{ $labels.actor }}{{ end }}, before the install. That lets
             it be reached from outside. Run: driftwarden explain {{ toLower $labels.kind
-            }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenpreexistingexposure
           summary: A Service was open to the outside before driftwarden was installed.
         expr: |
@@ -135,8 +137,8 @@ spec:
           severity: warning
       - alert: DriftwardenObjectMissing
         annotations:
-          command: driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }} -n
-            {{ $labels.namespace }}
+          command: driftwarden revert {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -144,7 +146,7 @@ spec:
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
             }}: it was deleted{{ with $labels.user }} by {{ . }}{{ end }}, and its source
             says that it must exist. Run: driftwarden revert {{ toLower $labels.kind }}/{{
-            $labels.name }} -n {{ $labels.namespace }}'
+            $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenobjectmissing
           summary: A declared object was deleted.
         expr: |
@@ -164,8 +166,8 @@ spec:
           severity: warning
       - alert: DriftwardenDriftPersists
         annotations:
-          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
-            {{ $labels.namespace }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -176,7 +178,8 @@ spec:
             with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
             {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
             and that still differs from what was declared. Run: driftwarden explain {{
-            toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n
+            {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardendriftpersists
           summary: An object has been drifted for over an hour.
         expr: |
@@ -195,8 +198,8 @@ spec:
           severity: warning
       - alert: DriftwardenReconcileGap
         annotations:
-          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
-            {{ $labels.namespace }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -207,7 +210,8 @@ spec:
             with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
             {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
             and its {{ $labels.owner_kind }} has not undone that. Run: driftwarden explain
-            {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }}
+            -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenreconcilegap
           summary: A controller is not healing its own object.
         expr: |
@@ -226,8 +230,8 @@ spec:
           severity: warning
       - alert: DriftwardenRevertFailed
         annotations:
-          command: kubectl events -n {{ $labels.namespace }} --for {{ toLower $labels.kind
-            }}/{{ $labels.name }}
+          command: kubectl events -n {{ or $labels.namespace "default" }} --for {{ toLower
+            $labels.kind }}/{{ $labels.name }}
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -237,8 +241,8 @@ spec:
             }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
             with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
             {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
-            and the API server refuses to revert that. Run: kubectl events -n {{ $labels.namespace
-            }} --for {{ toLower $labels.kind }}/{{ $labels.name }}'
+            and the API server refuses to revert that. Run: kubectl events -n {{ or $labels.namespace
+            "default" }} --for {{ toLower $labels.kind }}/{{ $labels.name }}'
           runbook_url: docs/runbook.md#driftwardenrevertfailed
           summary: A revert was refused.
         expr: |
@@ -258,8 +262,8 @@ spec:
           severity: warning
       - alert: DriftwardenRevertSuspended
         annotations:
-          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
-            {{ $labels.namespace }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -270,7 +274,8 @@ spec:
             with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
             {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}
             after each revert, so reverts are suspended. Run: driftwarden explain {{ toLower
-            $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{
+            end }}'
           runbook_url: docs/runbook.md#driftwardenrevertsuspended
           summary: Reverts stopped because something keeps changing the object back.
         expr: |
@@ -290,8 +295,8 @@ spec:
           severity: warning
       - alert: DriftwardenRevertBlocked
         annotations:
-          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
-            {{ $labels.namespace }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -302,7 +307,8 @@ spec:
             with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
             {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
             and that cannot be restored in place. Run: driftwarden explain {{ toLower
-            $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{
+            end }}'
           runbook_url: docs/runbook.md#driftwardenrevertblocked
           summary: Drift cannot be reverted because the field is immutable.
         expr: |
@@ -323,8 +329,8 @@ spec:
           severity: warning
       - alert: DriftwardenRevertHeld
         annotations:
-          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }} -n
-            {{ $labels.namespace }}
+          command: driftwarden explain {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
@@ -335,7 +341,8 @@ spec:
             with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
             {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
             and that is not being reverted ({{ $labels.reason }}). Run: driftwarden explain
-            {{ toLower $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }}
+            -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenrevertheld
           summary: A guard is holding a revert back.
         expr: |
@@ -358,14 +365,15 @@ spec:
           severity: warning
       - alert: DriftwardenLongPause
         annotations:
-          command: driftwarden resume {{ toLower $labels.kind }}/{{ $labels.name }} -n
-            {{ $labels.namespace }}
+          command: driftwarden resume {{ toLower $labels.kind }}/{{ $labels.name }}{{
+            with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
             with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
           description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
             with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
             }}: reverts are paused for more than a day. Run: driftwarden resume {{ toLower
-            $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}'
+            $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{
+            end }}'
           runbook_url: docs/runbook.md#driftwardenlongpause
           summary: Reverts are paused for more than a day.
         expr: |
