@@ -42,3 +42,16 @@ spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
   minReplicas: 2
   maxReplicas: 8
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: db}
+spec:
+  selector:
+    matchLabels: {app: api}
+  template:
+    metadata:
+      labels: {app: api}
+    spec:
+      containers:
+        - {name: api, image: "api:1.4"}

@@ -132,6 +132,10 @@ tell_the_story() {
 
   say "From now on, an edit is answered with a warning."
   edit hpa/api '{"maxReplicas":99}' '^Warning: driftwarden will revert spec.maxReplicas in 1s'
+  say "Any other kind can be audited and reverted too."
+  kubectl -n db set image deploy/api api=api:hotfix >/dev/null
+  printf '$ %s\n' 'kubectl -n db set image deploy/api api=api:hotfix'
+  show "$events | grep 'DriftReverted.*image'" 'containers\[api\].image .*api:1.4.*this starts a rollout'
   say "The history has the values and the user, also once the object and the daemon are gone."
   show 'driftwarden history -n db --exposed' 'svc/redis +reverted, exposed +oncall@example.com .*ClusterIP to LoadBalancer'
 }
