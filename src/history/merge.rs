@@ -49,7 +49,10 @@ pub fn place(stored: &[&Stored], new: Stored) -> Placement {
         let later =
             stored.iter().copied().enumerate().filter(|(_, it)| is_of_state(it) && it.entry.time > new.entry.time);
         let state = |it: &Stored| it.entry.fields.first().map(|field| field.actual.clone());
-        let mut neighbours = later.min_by_key(|(_, it)| it.entry.time).into_iter().chain(latest(&is_of_state));
+        let mut neighbours = later
+            .min_by_key(|(_, it)| it.entry.time)
+            .into_iter()
+            .chain(latest(&|it| is_of_state(it) && it.entry.time <= new.entry.time));
         if let Some((index, _)) = neighbours.find(|(_, it)| state(it) == state(&new)) {
             return Placement::Known(index);
         }

@@ -198,3 +198,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_late_pause_is_compared_with_the_entries_around_its_own_time() {
+    let pause = |end, second| line(Fact::Paused(Pause::new(&at(end).to_string(), "")), second);
+    assert_eq!(history([pause(100, 1), line(Fact::Resumed, 6), pause(100, 3)]).len(), 2);
+    assert_eq!(history([line(Fact::Resumed, 2), pause(200, 5), pause(100, 9), pause(100, 3)]).len(), 4);
+}
