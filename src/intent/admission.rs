@@ -74,7 +74,10 @@ impl Admission<'_> {
         let good = if drifted.is_empty() { None } else { last_good.as_ref() };
         let mut replaced = good.map(differences).unwrap_or_default();
         if good.is_some_and(|good| self.was_deployed_since(good)) {
-            replaced.retain(is_mirrored_image);
+            // The registry of a mirror stays the same through a deploy. A digest that admission has pinned does not.
+            let is_pinned =
+                |image: &Option<Value>| image.as_ref().and_then(Value::as_str).is_some_and(|it| it.contains('@'));
+            replaced.retain(|it| is_mirrored_image(it) && is_pinned(&it.actual) == is_pinned(&it.expected));
         }
         replaced
             .retain(|it| drifted.overlaps(&it.path) && good.is_some_and(|good| self.was_servers(good, it, &declared)));
@@ -99,7 +102,9 @@ impl Admission<'_> {
         let classifier = Classifier { roles: self.roles, authors: None, operators: &[], live: self.live };
         let mut deploys =
             self.live.object.writers().filter(|entry| entry.owns_body() && !classifier.is_later_change(entry));
-        deploys.any(|entry| good.object.writers().any(|then| then.is(entry) && then.time != entry.time))
+        let was_there =
+            |entry: &ManagedFieldsEntry| good.object.writers().any(|then| then.is(entry) && then.time == entry.time);
+        good.object.writers().next().is_some() && deploys.any(|entry| !was_there(entry))
     }
 
     fn is_the_autoscalers(&self, path: &Path) -> bool {

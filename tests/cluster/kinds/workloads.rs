@@ -91,3 +91,28 @@ fn a_revert_never_goes_back_behind_a_deploy_made_while_other_drift_was_open() {
     ns.set_mode("revert");
     eventually_eq("the revert", "web:2", || web.field(IMAGE));
 }
+
+#[test]
+fn nor_does_it_go_back_to_the_digest_that_admission_pinned_for_an_earlier_deploy() {
+    const APPLIER: &str = "kubectl-client-side-apply";
+    let ns = Cluster::shared().namespace("later-digest");
+    let admitted = |declared: &str, digit: &str| {
+        let mut manifest = ns.place(&deployment("web"));
+        *manifest.pointer_mut(IMAGE).unwrap() = json!(declared);
+        let annotations = json!({"kubectl.kubernetes.io/last-applied-configuration": manifest.to_string()});
+        *manifest.pointer_mut(IMAGE).unwrap() = json!(format!("web@sha256:{}", digit.repeat(64)));
+        with(manifest, json!({"metadata": {"annotations": annotations}}))
+    };
+    let web = ns.create(APPLIER, &admitted("web:1", "1"));
+    let daemon = ns.daemon().config("watch.kinds = ['deploy']\nrevert.kinds = ['deploy']").start();
+    web.edit(json!({"spec": {"minReadySeconds": 5}}));
+    daemon.wait_for_metric("drifted", &[], 1.0);
+    let written = web.get()["metadata"]["creationTimestamp"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    eventually("a later second", || jiff::Timestamp::now().as_second() > written.as_second() + 1);
+    web.merge(APPLIER, admitted("web:2", "2"));
+    ns.kubectl(&["set", "image", "deploy/web", "web=debug:1"]).succeeds();
+    daemon.wait_for_metric("drifted", &[], 2.0);
+    ns.set_mode("revert");
+    eventually("the revert of the other field", || web.field("/spec/minReadySeconds").is_null());
+    assert_eq!(web.field(IMAGE), "debug:1");
+}
