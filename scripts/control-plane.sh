@@ -51,12 +51,13 @@ fail() {
 }
 
 # Prints three ports that can be bound. They lie below the ephemeral range, so that no outgoing connection takes
-# the API server's port while it is down.
+# the API server's port while it is down. They follow from the process id, since two launchers that start together
+# would both find the same random port free.
 free_ports() {
   perl -MIO::Socket::INET -e '
-    my @held;
-    for (1 .. 1000) {
-      push @held, IO::Socket::INET->new(LocalAddr => "127.0.0.1", LocalPort => 15000 + int rand 15000, Listen => 1) // ();
+    for my $attempt (0 .. 1000) {
+      my $first = 15000 + 3 * (($$ + 977 * $attempt) % 5000);
+      my @held = map { IO::Socket::INET->new(LocalAddr => "127.0.0.1", LocalPort => $_, Listen => 1) // () } $first .. $first + 2;
       next if @held < 3;
       print join(" ", map { $_->sockport } @held), "\n";
       exit;
