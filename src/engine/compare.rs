@@ -154,6 +154,7 @@ fn admit(
     let is_autoscaled = kind.resource.is_scalable && view.is_autoscaled(key);
     let admission = Admission {
         last_good: &|| state.versions.last_good().map(|good| Snapshot::new(key.kind, good)),
+        baseline: state.conclusion().baseline.as_ref().map(|baseline| baseline.values(key.kind)),
         edited: PathMap::of(edits.map(|finding| &finding.path)),
         roles: view.roles(),
         kind,

@@ -7,9 +7,9 @@ use std::cell::LazyCell;
 
 use serde_json::Value;
 
-use super::Intent;
 use super::helm::NAME_ANNOTATION;
 use super::variables::Template;
+use super::{BaselineValues, Intent};
 use crate::compare::{self, Snapshot};
 use crate::kinds::{Discovered, Indexed, Node};
 use crate::managers::{Classifier, LAST_APPLIED, Roles};
@@ -20,6 +20,8 @@ pub struct Admission<'a> {
     pub live: &'a Snapshot,
     /// Unpacks the last version that was in sync.
     pub last_good: &'a dyn Fn() -> Option<Snapshot>,
+    /// What the author had last written at the previous judgement.
+    pub baseline: Option<BaselineValues<'a>>,
     pub roles: &'a Roles,
     /// An HPA targets the object.
     pub is_autoscaled: bool,
@@ -73,12 +75,8 @@ impl Admission<'_> {
         }
         let good = if drifted.is_empty() { None } else { last_good.as_ref() };
         let mut replaced = good.map(differences).unwrap_or_default();
-        if good.is_some_and(|good| self.was_deployed_since(good)) {
-            // The registry of a mirror stays the same through a deploy. A digest that admission has pinned does not.
-            let is_pinned =
-                |image: &Option<Value>| image.as_ref().and_then(Value::as_str).is_some_and(|it| it.contains('@'));
-            replaced.retain(|it| is_mirrored_image(it) && is_pinned(&it.actual) == is_pinned(&it.expected));
-        }
+        let was_deployed_since = good.is_some_and(|good| self.was_deployed_since(good));
+        replaced.retain(|it| !(was_deployed_since || self.has_author_replaced(it)) || outlasts_a_deploy(it));
         replaced
             .retain(|it| drifted.overlaps(&it.path) && good.is_some_and(|good| self.was_servers(good, it, &declared)));
         if stored.is_empty() && replaced.is_empty() {
@@ -100,11 +98,15 @@ impl Admission<'_> {
     /// While any drift is open, the last good version stays as it is. It then says nothing of a later deploy.
     fn was_deployed_since(&self, good: &Snapshot) -> bool {
         let classifier = Classifier { roles: self.roles, authors: None, operators: &[], live: self.live };
-        let mut deploys =
-            self.live.object.writers().filter(|entry| entry.owns_body() && !classifier.is_later_change(entry));
+        let mut deploys = self.live.object.writers().filter(|entry| !classifier.is_later_change(entry));
         let was_there =
             |entry: &ManagedFieldsEntry| good.object.writers().any(|then| then.is(entry) && then.time == entry.time);
         good.object.writers().next().is_some() && deploys.any(|entry| !was_there(entry))
+    }
+
+    /// An edit can take all of a deploy's fields, and its entry in `managedFields` with them.
+    fn has_author_replaced(&self, Difference { path, actual, .. }: &Difference) -> bool {
+        self.baseline.as_ref().is_some_and(|baseline| baseline.has(path, actual.as_ref()) == Some(false))
     }
 
     fn is_the_autoscalers(&self, path: &Path) -> bool {
@@ -172,6 +174,12 @@ impl Admission<'_> {
         let was_stored_as_declared = good.is_some_and(|good| good.normalized.has(path, expected.as_ref()));
         is_one_value && owners.iter().all(has_sent_it) && !was_stored_as_declared && !self.kind.controls_access()
     }
+}
+
+/// The registry of a mirror stays the same through a deploy. A digest that admission has pinned does not.
+fn outlasts_a_deploy(rewrite: &Difference) -> bool {
+    let is_pinned = |image: &Option<Value>| image.as_ref().and_then(Value::as_str).is_some_and(|it| it.contains('@'));
+    is_mirrored_image(rewrite) && is_pinned(&rewrite.actual) == is_pinned(&rewrite.expected)
 }
 
 /// Whether the live image is the declared one in another registry, or pinned to a digest.
