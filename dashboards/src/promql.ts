@@ -15,7 +15,9 @@ export const inCluster: Scope = (metric, ...matchers) => {
   return `${name}{${['cluster=~"$cluster"', ...matchers].join(', ')}}`;
 };
 export const inScope: Scope = (metric, ...matchers) => inCluster(metric, 'namespace=~"$namespace"', ...matchers);
-export const ofObject: Scope = (metric, ...matchers) => inScope(metric, 'kind="$kind"', 'name="$name"', ...matchers);
+/** A cluster-scoped object has no namespace, so a link to it cannot set that variable. */
+export const ofObject: Scope = (metric, ...matchers) =>
+  inCluster(metric, 'namespace=~"$namespace|"', 'kind="$kind"', 'name="$name"', ...matchers);
 
 const RUN = inCluster('run_start_timestamp_seconds');
 

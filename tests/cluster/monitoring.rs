@@ -7,3 +7,4 @@ mod stack;
 
 mod delivery;
 mod history;
+mod kinds;

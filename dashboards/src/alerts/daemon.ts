@@ -70,7 +70,7 @@ export const daemonAlerts: Rule[] = [
     ].join('\n'),
     for: '30m',
     summary: 'Some objects are not audited.',
-    description: `{{ $value }} objects in {{ $labels.namespace }}${IN_CLUSTER} cannot be judged, so a change to them goes unreported.`,
+    description: `{{ $value }} objects in {{ or $labels.namespace "no namespace" }}${IN_CLUSTER} cannot be judged, so a change to them goes unreported.`,
   }),
   rule({
     name: 'ConfigInvalid',

@@ -10,7 +10,7 @@ import { CLUSTER_PARAMETER, group, IN_CLUSTER, metric, type Rule } from './rule.
 
 const SINCE_INSTALL = 'preexisting!="true"';
 
-const SUBJECT = `{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}${IN_CLUSTER}`;
+const SUBJECT = `{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}${IN_CLUSTER}`;
 const FIELD = '{{ or $labels.path $labels.field }}';
 const VALUES = '{{ with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }}';
 const BY = 'by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}';

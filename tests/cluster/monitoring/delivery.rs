@@ -4,7 +4,7 @@ use super::stack::Stack;
 use crate::deploy::chart::{Release, text};
 use crate::support::{Cluster, Object, eventually, json, service};
 
-fn start_stack() -> Stack {
+pub fn start_stack() -> Stack {
     let release = Release::new().example("kube-prometheus-stack").set("monitoring.cluster=prod");
     Stack::start(&release.set("monitoring.alerts.grafanaUrl=https://grafana.example.com").render())
 }

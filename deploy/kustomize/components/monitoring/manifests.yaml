@@ -41,14 +41,15 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
-            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
-            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
-            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
-            and driftwarden reverted that. Run: driftwarden explain {{ toLower $labels.kind
-            }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: {{ if eq $labels.field "missing" }}it was deleted{{
+            with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field
+            }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual
+            }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor
+            }}{{ end }}, and driftwarden reverted that. Run: driftwarden explain {{ toLower
+            $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{
+            end }}'
           runbook_url: docs/runbook.md#driftwardenchangereverted
           summary: A change was reverted.
         expr: |
@@ -77,17 +78,17 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.cause "undeclared" }}nothing declares it, and {{ or $labels.path
-            $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{
-            with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{
-            or $labels.path $labels.field }} was changed{{ with $labels.expected }} from
-            {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }}
-            with {{ end }}{{ $labels.actor }}{{ end }}, which lets it be reached from
-            outside. Run: {{ if eq $labels.cause "undeclared" }}{{ if eq $labels.field
-            "spec.type" }}kubectl patch {{ toLower $labels.kind }}/{{ $labels.name }}{{
-            with $labels.namespace }} -n {{ . }}{{ end }} -p ''{"spec":{"type":"ClusterIP"}}''{{
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: {{ if eq $labels.cause "undeclared" }}nothing
+            declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual
+            }} to {{ . }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{
+            $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
+            which lets it be reached from outside. Run: {{ if eq $labels.cause "undeclared"
+            }}{{ if eq $labels.field "spec.type" }}kubectl patch {{ toLower $labels.kind
+            }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }} -p ''{"spec":{"type":"ClusterIP"}}''{{
             else }}kubectl edit {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
             }} -n {{ . }}{{ end }}{{ end }}{{ else }}driftwarden revert {{ toLower $labels.kind
             }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ end
@@ -118,16 +119,17 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from=now-3h&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.cause "undeclared" }}nothing declares it, and {{ or $labels.path
-            $labels.field }} was set{{ with $labels.actual }} to {{ . }}{{ end }} by {{
-            with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ else }}{{
-            or $labels.path $labels.field }} was changed{{ with $labels.expected }} from
-            {{ . }} to {{ $labels.actual }}{{ end }} by {{ with $labels.user }}{{ . }}
-            with {{ end }}{{ $labels.actor }}{{ end }}, before the install. That lets
-            it be reached from outside. Run: driftwarden explain {{ toLower $labels.kind
-            }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: {{ if eq $labels.cause "undeclared" }}nothing
+            declares it, and {{ or $labels.path $labels.field }} was set{{ with $labels.actual
+            }} to {{ . }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{
+            $labels.actor }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
+            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
+            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
+            before the install. That lets it be reached from outside. Run: driftwarden
+            explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
+            }} -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenpreexistingexposure
           summary: A Service was open to the outside before driftwarden was installed.
         expr: |
@@ -142,11 +144,12 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: it was deleted{{ with $labels.user }} by {{ . }}{{ end }}, and its source
-            says that it must exist. Run: driftwarden revert {{ toLower $labels.kind }}/{{
-            $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: it was deleted{{ with $labels.user }} by {{ .
+            }}{{ end }}, and its source says that it must exist. Run: driftwarden revert
+            {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }}
+            -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenobjectmissing
           summary: A declared object was deleted.
         expr: |
@@ -171,15 +174,15 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
-            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
-            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
-            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
-            and that still differs from what was declared. Run: driftwarden explain {{
-            toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n
-            {{ . }}{{ end }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: {{ if eq $labels.field "missing" }}it was deleted{{
+            with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field
+            }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual
+            }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor
+            }}{{ end }}, and that still differs from what was declared. Run: driftwarden
+            explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
+            }} -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardendriftpersists
           summary: An object has been drifted for over an hour.
         expr: |
@@ -203,15 +206,15 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
-            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
-            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
-            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
-            and its {{ $labels.owner_kind }} has not undone that. Run: driftwarden explain
-            {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }}
-            -n {{ . }}{{ end }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: {{ if eq $labels.field "missing" }}it was deleted{{
+            with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field
+            }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual
+            }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor
+            }}{{ end }}, and its {{ $labels.owner_kind }} has not undone that. Run: driftwarden
+            explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
+            }} -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenreconcilegap
           summary: A controller is not healing its own object.
         expr: |
@@ -235,14 +238,15 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
-            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
-            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
-            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
-            and the API server refuses to revert that. Run: kubectl events -n {{ or $labels.namespace
-            "default" }} --for {{ toLower $labels.kind }}/{{ $labels.name }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: {{ if eq $labels.field "missing" }}it was deleted{{
+            with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field
+            }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual
+            }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor
+            }}{{ end }}, and the API server refuses to revert that. Run: kubectl events
+            -n {{ or $labels.namespace "default" }} --for {{ toLower $labels.kind }}/{{
+            $labels.name }}'
           runbook_url: docs/runbook.md#driftwardenrevertfailed
           summary: A revert was refused.
         expr: |
@@ -267,15 +271,15 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
-            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
-            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
-            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }}
-            after each revert, so reverts are suspended. Run: driftwarden explain {{ toLower
-            $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{
-            end }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: {{ if eq $labels.field "missing" }}it was deleted{{
+            with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field
+            }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual
+            }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor
+            }}{{ end }} after each revert, so reverts are suspended. Run: driftwarden
+            explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
+            }} -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenrevertsuspended
           summary: Reverts stopped because something keeps changing the object back.
         expr: |
@@ -300,15 +304,15 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
-            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
-            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
-            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
-            and that cannot be restored in place. Run: driftwarden explain {{ toLower
-            $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{
-            end }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: {{ if eq $labels.field "missing" }}it was deleted{{
+            with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field
+            }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual
+            }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor
+            }}{{ end }}, and that cannot be restored in place. Run: driftwarden explain
+            {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }}
+            -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenrevertblocked
           summary: Drift cannot be reverted because the field is immutable.
         expr: |
@@ -334,15 +338,15 @@ spec:
           dashboard_url: /d/driftwarden-object?var-namespace={{ $labels.namespace }}&var-kind={{
             $labels.kind }}&var-name={{ $labels.name }}{{ with $labels.cluster }}&var-cluster={{
             urlquery . }}{{ end }}&from={{ printf "%.0f" $value }}000&to=now
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: {{ if eq $labels.field "missing" }}it was deleted{{ with $labels.user
-            }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field }} was changed{{
-            with $labels.expected }} from {{ . }} to {{ $labels.actual }}{{ end }} by
-            {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor }}{{ end }},
-            and that is not being reverted ({{ $labels.reason }}). Run: driftwarden explain
-            {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }}
-            -n {{ . }}{{ end }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: {{ if eq $labels.field "missing" }}it was deleted{{
+            with $labels.user }} by {{ . }}{{ end }}{{ else }}{{ or $labels.path $labels.field
+            }} was changed{{ with $labels.expected }} from {{ . }} to {{ $labels.actual
+            }}{{ end }} by {{ with $labels.user }}{{ . }} with {{ end }}{{ $labels.actor
+            }}{{ end }}, and that is not being reverted ({{ $labels.reason }}). Run: driftwarden
+            explain {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
+            }} -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenrevertheld
           summary: A guard is holding a revert back.
         expr: |
@@ -369,11 +373,11 @@ spec:
             with $labels.namespace }} -n {{ . }}{{ end }}
           dashboard_url: /d/driftwarden-overview?var-namespace={{ $labels.namespace }}{{
             with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
-          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
-            with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{ end
-            }}: reverts are paused for more than a day. Run: driftwarden resume {{ toLower
-            $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{
-            end }}'
+          description: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end
+            }}{{ $labels.name }}{{ with or $labels.cluster $externalLabels.cluster }}
+            in cluster {{ . }}{{ end }}: reverts are paused for more than a day. Run:
+            driftwarden resume {{ toLower $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace
+            }} -n {{ . }}{{ end }}'
           runbook_url: docs/runbook.md#driftwardenlongpause
           summary: Reverts are paused for more than a day.
         expr: |
@@ -466,9 +470,9 @@ spec:
         annotations:
           dashboard_url: /d/driftwarden-health?from=now-3h&to=now{{ with $labels.cluster
             }}&var-cluster={{ urlquery . }}{{ end }}
-          description: '{{ $value }} objects in {{ $labels.namespace }}{{ with or $labels.cluster
-            $externalLabels.cluster }} in cluster {{ . }}{{ end }} cannot be judged, so
-            a change to them goes unreported.'
+          description: '{{ $value }} objects in {{ or $labels.namespace "no namespace"
+            }}{{ with or $labels.cluster $externalLabels.cluster }} in cluster {{ . }}{{
+            end }} cannot be judged, so a change to them goes unreported.'
           runbook_url: docs/runbook.md#driftwardenobjectsunknown
           summary: Some objects are not audited.
         expr: |
