@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 use super::selector::Selector;
 use crate::compare::Snapshot;
 use crate::drift::Finding;
-use crate::kinds::{Key, Kind, KindName, Node};
+use crate::kinds::{Identity, Key, Kind, KindName, Node};
 use crate::managers::{self, Roles};
 use crate::model::Path;
 use crate::model::text::suggestion;
@@ -70,6 +70,18 @@ impl Rule {
                     && !step.text().contains(['*', '?'])
             })
         };
+        let counts_items = |kind: &Kind, path: &Path| {
+            path.steps().iter().enumerate().any(|(depth, step)| {
+                let is_named =
+                    matches!(kind.node(&path.prefix(depth)), Node::Keyed(_, Identity::Keys { names: ["name"], .. }));
+                is_named && step.text().parse::<u8>().is_ok()
+            })
+        };
+        if let Some(path) = self.fields.iter().find(|path| kinds.iter().any(|kind| counts_items(kind, path))) {
+            return Some(format!(
+                "an ignore rule names the field {path}, but a list item is found by its name, not its position"
+            ));
+        }
         let is_wrong = |path: &&Path| !path.is_missing() && kinds.iter().all(|kind| lacks(kind, path));
         let path = self.fields.iter().find(is_wrong).filter(|_| kinds.iter().any(|kind| kind.is_discovered()))?;
         Some(format!("an ignore rule names the field {path}, which none of its kinds has"))

@@ -10,9 +10,9 @@ use crate::drift::{Exposure, FieldChange, Replica, Undeclared};
 use crate::exposure;
 use crate::journal::Fact;
 use crate::managers::creating_editor;
-use crate::model::ExposureCause;
 use crate::model::duration::Duration;
 use crate::model::large_values::resting_form;
+use crate::model::{ExposureCause, Path};
 
 /// Checking that one still stands takes a copy of the object.
 const MAX_EXPOSURES: usize = 16;
@@ -100,8 +100,14 @@ fn announce(case @ Case { context, live, change, .. }: Case<'_>, undeclared: &mu
     } else if let Some((change, _)) = change {
         let before = Declared { document: &change.before.normalized, normalized: &change.before.normalized };
         let differences = compare::drift(&before, live, context.view.watched());
-        let changes: Vec<_> =
-            differences.into_iter().map(|difference| changed_field(case, change, difference.path)).collect();
+        // A controller counts its own work in an annotation, such as a Deployment's revision.
+        let is_controllers = |path: &Path| {
+            let keeps_status = |manager| context.view.roles().is_status_delegate(manager, path, &live.object);
+            path.is_annotation()
+                && live.object.metadata_owners("annotations", path.leaf()).any(|entry| keeps_status(&entry.manager))
+        };
+        let paths = differences.into_iter().map(|difference| difference.path).filter(|path| !is_controllers(path));
+        let changes: Vec<_> = paths.map(|path| changed_field(case, change, path)).collect();
         facts.extend((!changes.is_empty()).then_some(Fact::Changed { changes }));
     }
     facts.extend(

@@ -205,3 +205,16 @@ fn a_late_pause_is_compared_with_the_entries_around_its_own_time() {
     assert_eq!(history([pause(100, 1), line(Fact::Resumed, 6), pause(100, 3)]).len(), 2);
     assert_eq!(history([line(Fact::Resumed, 2), pause(200, 5), pause(100, 9), pause(100, 3)]).len(), 4);
 }
+
+#[test]
+fn an_id_confirms_no_guess_at_free_text() {
+    let id = |secret: &str| {
+        let key = crate::kinds::Key::new(crate::fixtures::discovered("example.com", "Widget"), "shop", "web");
+        let mut finding = crate::fixtures::finding("spec.password");
+        (finding.actual, finding.write.provenance.version) = (Some(secret.into()), Some(7));
+        let fact = Fact::Resolved { resolution: Resolution::Undone, seconds: 1.0 };
+        let line = Entry { findings: vec![finding], ..Entry::new(Subject::object(&key), fact, at(0)) };
+        of_journal(&line, &line.without_free_text(), "").unwrap().entry.id
+    };
+    assert_eq!(id("hunter2"), id("swordfish"));
+}

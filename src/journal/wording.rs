@@ -154,6 +154,7 @@ pub fn without_advice(entry: &Entry) -> String {
         Fact::Undeclared { creator, ways_in } => {
             undeclared(&writer(&entry.provenance, Some(creator)).unwrap_or_default(), ways_in.iter())
         }
+        Fact::Detected => Vec::from_iter(entry.findings.iter().map(finding_with_actor)).join("; "),
         _ => message(entry),
     }
 }

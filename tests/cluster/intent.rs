@@ -14,7 +14,7 @@ mod healing;
 mod helm;
 mod interleaving;
 mod observing;
-mod operators;
+pub mod operators;
 mod owners;
 mod profiles;
 mod records;

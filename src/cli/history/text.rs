@@ -12,8 +12,10 @@ use crate::model::text::{printable, shorten, show};
 
 const MAX_VALUE_BYTES: usize = 60;
 
-fn object(HistoryEntry { kind, name, .. }: &HistoryEntry) -> String {
-    let short = kind.parse().map_or(if kind == "Namespace" { "ns" } else { kind }, |kind: Kind| kind.names().short);
+/// As a command takes it. A pause or a mode is about all that lies in a namespace; a cluster-scoped entry is about the Namespace itself.
+fn object(HistoryEntry { kind, namespace, name, .. }: &HistoryEntry) -> String {
+    let as_written = if kind == "Namespace" && !namespace.is_empty() { "ns" } else { kind };
+    let short = kind.parse().map_or(as_written, |kind: Kind| kind.names().short);
     format!("{short}/{name}")
 }
 
@@ -88,8 +90,8 @@ fn has_several_clusters(entries: &[HistoryEntry]) -> bool {
 
 fn title(entry: &HistoryEntry, names_cluster: bool) -> String {
     let cluster = if names_cluster { format!(" in {}", entry.cluster) } else { String::new() };
-    printable(&format!("{:.0} {} -n {}{cluster}: {}", entry.time, object(entry), entry.namespace, outcome(entry)))
-        .into_owned()
+    let namespace = if entry.namespace.is_empty() { String::new() } else { format!(" -n {}", entry.namespace) };
+    printable(&format!("{:.0} {}{namespace}{cluster}: {}", entry.time, object(entry), outcome(entry))).into_owned()
 }
 
 /// ` (by USER with ACTOR)`, as far as those are known.

@@ -91,7 +91,7 @@ fn a_cluster_role_follows_cluster_mode_and_every_command_takes_its_name() {
 #[test]
 fn a_setting_that_fits_no_audited_kind_is_named_in_the_log() {
     let ns = Cluster::shared().namespace("idle-settings");
-    let rules = "ignore = [{kind = 'Deploymnet'}, {fields = ['spec.replcas']}, {kind = 'deploy', fields = ['spec.template.spec.containers[*].image', 'missing']}]";
+    let rules = "ignore = [{kind = 'Deploymnet'}, {fields = ['spec.replcas']}, {kind = 'deploy', fields = ['spec.template.spec.containers[*].image', 'missing']}, {fields = ['spec.template.spec.containers[0].image']}]";
     let daemon = ns.daemon().config(rules).config("watch.kinds = ['deploy']\nrevert.kinds = ['sts']").start();
     daemon.wait_for_log("the start", |line| line["message"] == "ready: everything is listed and judged");
     let said = daemon.log().into_iter().filter(|line| line["level"] == "WARN").map(|line| line["message"].clone());
@@ -99,6 +99,37 @@ fn a_setting_that_fits_no_audited_kind_is_named_in_the_log() {
         "revert.kinds names sts, which is no audited kind",
         "an ignore rule names Deploymnet, which is no audited kind",
         "an ignore rule names the field spec.replcas, which none of its kinds has",
+        "an ignore rule names the field spec.template.spec.containers[0].image, but a list item is found by its name, not its position",
     ];
     assert_eq!(Vec::from_iter(said.filter(|message| message.to_string().contains(" names "))), expected);
+}
+
+#[test]
+fn a_kind_whose_api_goes_down_is_named_keeps_its_objects_and_stops_no_other() {
+    let ns = Cluster::private(&[]).namespace("api-down");
+    ns.cluster.install_crd(&widgets(json!({"size": {"type": "integer"}})));
+    ns.deploy(&object("example.com/v1", "Widget", "w", json!({"spec": {"size": 1}})));
+    let web = ns.deploy(&deployment("web"));
+    let config = ns.write("config.toml", "watch.kinds = ['deploy', 'widgets.example.com']");
+    let daemon = ns.daemon().config("watch.kinds = ['deploy', 'widgets.example.com']").start();
+
+    // No such Service exists, so the server has no address to call.
+    let handover = json!({
+        "metadata": {"labels": {"kube-aggregator.kubernetes.io/automanaged": null}},
+        "spec": {"service": {"namespace": ns.name, "name": "absent"}, "insecureSkipTLSVerify": true},
+    });
+    ns.cluster.api.object("apiregistration.k8s.io/v1", "APIService", "", "v1.example.com").merge("tests", handover);
+    let is_down = |line: &Value| line["message"] == "cannot audit widgets.example.com for now: its API does not answer";
+    daemon.wait_for_log("the outage", is_down);
+    web.edit(json!({"spec": {"minReadySeconds": 5}}));
+    daemon.wait_for_metric("drifted", &[("kind", "Deployment")], 1.0);
+    assert_eq!(daemon.metric("objects", &[("kind", "Widget")]), 1.0);
+    assert!(!daemon.log_text().contains("no longer has these kinds"));
+
+    let said = ["spec.minReadySeconds", "its API does not answer"];
+    ns.driftwarden(&["check", "--kinds", "@all"]).exits(2).says(&said);
+    ns.driftwarden(&["revert", &format!("ns/{}", ns.name), "--dry-run", "--config"])
+        .arg(config)
+        .exits(2)
+        .says(&said[1..]);
 }

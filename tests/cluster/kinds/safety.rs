@@ -11,6 +11,7 @@ use crate::support::postgres::Postgres;
 use crate::support::*;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 fn release(revision: u32, objects: &[Value]) -> Value {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -118,4 +119,43 @@ fn a_deleted_job_or_claim_is_reported_and_never_created_again() {
     ns.driftwarden(&["revert", "job/migrate", "--force", "-f"]).arg(&file).exits(1).says(&["would run again"]);
     canary.wait_for_a_revert();
     assert_eq!(live.map(|object| object.try_get()), [None, None]);
+}
+
+#[test]
+fn a_tenant_who_forges_an_annotation_gains_no_role_and_loses_no_network_policy() {
+    let ns = Cluster::shared().namespace("forged-annotation");
+    ns.set_mode("revert");
+    let canary = Canary::beside(&ns);
+    let rights = |group: &str, resource: &str, verbs: &[&str]| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
+    // The server lets anyone who may patch a Role change its annotations, but not widen its rules.
+    let rules = json!([
+        rights("rbac.authorization.k8s.io", "roles", &["get", "patch"]),
+        rights("apps", "deployments", &["create"]),
+        rights("", "secrets", &["create"]),
+        rights("", "pods", &["get"]),
+    ]);
+    let tenant = ns.account("tenant", rules).api();
+    let role = |verb| object(RBAC, "Role", "reader", json!({"rules": [rights("", "pods", &[verb])]}));
+    let policy = object("networking.k8s.io/v1", "NetworkPolicy", "deny", json!({"spec": {"podSelector": {}}}));
+    let (reader, deny) = (ns.deploy(&role("get")), ns.deploy(&policy));
+    let config = "watch.kinds = ['svc', 'deploy', 'role', 'netpol']\nrevert.kinds = ['@all']\naudit.settle = '100ms'";
+    let daemon = canary.daemon(&[&ns]).config(config).start();
+    let before = (reader.field("/rules"), deny.get());
+
+    let as_tenant = tenant.object(RBAC, "Role", &ns.name, "reader");
+    assert_eq!(as_tenant.try_patch(Patch::Merge, "kubectl-edit", &role("*")).unwrap_err().code, 403);
+    let claims =
+        |manifest: &Value| json!({"metadata": {"annotations": {LAST_APPLIED: ns.place(manifest).to_string()}}});
+    as_tenant.merge("kubectl-client-side-apply", claims(&role("*")));
+    // An annotation speaks only for the object that carries it.
+    let open = with(policy, json!({"spec": {"ingress": [{}]}}));
+    tenant.create("kubectl-client-side-apply", &ns.place(&with(deployment("deny"), claims(&open))));
+    tenant.create("helm", &ns.place(&release(1, &[open, role("*")])));
+    daemon.wait_for_state("reader", "unapplied");
+    // Any later write could make the difference look like an edit.
+    as_tenant.merge("kubectl-edit", json!({"rules": [rights("", "pods", &["get"]), rights("", "pods", &["get"])]}));
+    as_tenant.merge("kubectl-edit", json!({"rules": before.0}));
+    canary.wait_for_a_revert();
+    assert_eq!((reader.field("/rules"), deny.get()), before);
+    assert_eq!(daemon.trail("reverted", "reader"), [Value::Null; 0]);
 }

@@ -1,6 +1,7 @@
 //! What people and admission do to a Deployment.
 
 use super::{IMAGE, deployment, object};
+use crate::intent::operators;
 use crate::support::*;
 
 #[test]
@@ -92,9 +93,19 @@ fn a_revert_never_goes_back_behind_a_deploy_made_while_other_drift_was_open() {
     eventually_eq("the revert", "web:2", || web.field(IMAGE));
 }
 
+const APPLIER: &str = "kubectl-client-side-apply";
+
 #[test]
 fn nor_does_it_go_back_to_the_digest_that_admission_pinned_for_an_earlier_deploy() {
-    const APPLIER: &str = "kubectl-client-side-apply";
+    assert_an_earlier_digest_stays_away(APPLIER);
+}
+
+#[test]
+fn nor_when_the_later_deploy_has_another_field_manager() {
+    assert_an_earlier_digest_stays_away("argocd-controller");
+}
+
+fn assert_an_earlier_digest_stays_away(later_deployer: &str) {
     let ns = Cluster::shared().namespace("later-digest");
     let admitted = |declared: &str, digit: &str| {
         let mut manifest = ns.place(&deployment("web"));
@@ -109,10 +120,67 @@ fn nor_does_it_go_back_to_the_digest_that_admission_pinned_for_an_earlier_deploy
     daemon.wait_for_metric("drifted", &[], 1.0);
     let written = web.get()["metadata"]["creationTimestamp"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     eventually("a later second", || jiff::Timestamp::now().as_second() > written.as_second() + 1);
-    web.merge(APPLIER, admitted("web:2", "2"));
+    web.merge(later_deployer, admitted("web:2", "2"));
     ns.kubectl(&["set", "image", "deploy/web", "web=debug:1"]).succeeds();
     daemon.wait_for_metric("drifted", &[], 2.0);
     ns.set_mode("revert");
     eventually("the revert of the other field", || web.field("/spec/minReadySeconds").is_null());
     assert_eq!(web.field(IMAGE), "debug:1");
+}
+
+#[test]
+fn a_profile_speaks_for_an_operators_deployment_and_never_for_its_secret() {
+    const PROFILE: &str = r#"
+format: 1
+name: widget
+owner: {group: example.com, versions: [v1], kind: Widget}
+managers: [widget-operator]
+children:
+  - kind: Deployment
+    name: owner.metadata.name
+    fields:
+      spec.replicas: owner.spec.port / 40
+      spec.template.spec.containers[web].image: "'web:1'"
+  - kind: Secret
+    name: owner.metadata.name
+    fields:
+      data: "{'port': string(owner.spec.port)}"
+"#;
+    let ns = operators::namespace("profiled");
+    ns.set_mode("revert");
+    let web = operators::widget_child(&ns, deployment("web"));
+    let owner = ns.object("example.com/v1", "Widget", "web");
+    ns.create(operators::WIDGETS, &operators::owned_by(&owner, object("v1", "Secret", "web", json!({}))));
+    let config = format!("intent.profiles = [{:?}]", ns.write("widget.yaml", PROFILE));
+    let daemon =
+        ns.daemon().config(&config).config("watch.kinds = ['deploy', 'secrets']\nrevert.kinds = ['deploy']").start();
+    daemon.wait_for_metric("objects", &[("kind", "Deployment"), ("source", "profile")], 1.0);
+    daemon.wait_for_metric("objects_unknown", &[("kind", "Secret")], 1.0);
+    daemon.wait_for_log("the reason", |line| line.to_string().contains("a profile cannot give a Secret's content"));
+
+    ns.kubectl(&["set", "image", "deploy/web", "web=web:hotfix"]).succeeds();
+    eventually_eq("the revert", "web:1", || web.field(IMAGE));
+    // With a baseline alone this would only be reported, since it names no writer.
+    ns.kubectl(&["scale", "deploy/web", "--replicas=0"]).succeeds();
+    eventually_eq("the revert", 2, || web.field("/spec/replicas"));
+    web.delete();
+    eventually_eq("the Deployment's return", "web:1", || web.field(IMAGE));
+}
+
+#[test]
+fn a_deployment_made_by_hand_logs_its_edits_and_not_its_controllers_bookkeeping() {
+    let ns = Cluster::shared().namespace("by-hand");
+    let daemon = ns.daemon().config("watch.kinds = ['deploy']").start();
+    ns.kubectl(&["create", "deployment", "web", "--image=web:1"]).succeeds();
+    let status = ns.object("apps/v1", "Deployment", "web").subresource("status");
+    for revision in 1..=2 {
+        let annotations = json!({"deployment.kubernetes.io/revision": revision.to_string()});
+        status.merge(
+            "kube-controller-manager",
+            json!({"metadata": {"annotations": annotations}, "status": {"observedGeneration": revision}}),
+        );
+    }
+    ns.kubectl(&["set", "image", "deploy/web", "web=web:2"]).succeeds();
+    let first = daemon.wait_for_trail("changed", "web");
+    assert_eq!(first["changes"][0]["path"], "spec.template.spec.containers[web].image", "{first}");
 }
