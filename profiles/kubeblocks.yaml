@@ -71,6 +71,7 @@ let:
       ['metadata.annotations["apps.kubeblocks.io/multi-cluster-service-placement"]']
       + (isV1 ? ['spec.selector["apps.kubeblocks.io/release-phase"]'] : [])
       + (legacy ? ['spec.selector["kubeblocks.io/role"]'] : [])
+variant: "cluster == null ? owner.spec.?compDef.orValue('') : cluster.spec.?clusterDefinitionRef.orValue('')"
 # The checks that set this condition come before the Services, and end the reconcile when they fail.
 rejected: owner.?status.?conditions.orValue([]).exists(c, c.type == 'ProvisioningStarted' && c.status == 'False')
 children:
@@ -105,6 +106,7 @@ owner: {group: apps.kubeblocks.io, versions: [v1, v1alpha1], kind: Cluster}
 managers: [kubeblocks, "KubeBlocks *", manager]
 let:
   - require: "!('kubeblocks.io/compact-mode' in owner.metadata.?annotations.orValue({}))"
+variant: owner.spec.?clusterDef.orValue(owner.spec.?clusterDefinitionRef.orValue(''))
 # An entry that selects an unknown component or role fails the second of these.
 rejected: >-
   owner.?status.?conditions.orValue([]).exists(c,

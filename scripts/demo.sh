@@ -118,7 +118,6 @@ tell_the_story() {
   show "$events | grep -v DriftDetected" '^mysql +DriftResolved +healed after ' '^redis +ReconcileGap .*spec.type'
   show 'kubectl -n db get drifts' '^svc-redis +gap .*kubectl-patch' '^hpa-api +open '
   [[ $output != *mysql* ]] || fail "MySQL still has a drift"
-  show 'driftwarden report' '^Component +spec.type +2 +1 +[0-9].* 1$'
   show "driftwarden check -n db -o diff | grep '^[-+]'" '^--- Service db/redis \(profile' \
     '^- +type: ClusterIP' '^\+ +type: LoadBalancer' '^- +maxReplicas: 8' '^\+ +maxReplicas: 50'
   show "curl -s $address/metrics | grep '^driftwarden_drifted.*redis'" 'field="spec.type".*state="gap".* 1$'
@@ -138,6 +137,15 @@ tell_the_story() {
   show "$events | grep 'DriftReverted.*image'" 'containers\[api\].image .*api:1.4.*this starts a rollout'
   say "The history has the values and the user, also once the object and the daemon are gone."
   show 'driftwarden history -n db --exposed' 'svc/redis +reverted, exposed +oncall@example.com .*ClusterIP to LoadBalancer'
+
+  say "The probe finds such a gap before anyone has made the edit, and puts everything back."
+  show 'kubectl label namespace db driftwarden.io/probe=allowed' 'labeled$'
+  show 'driftwarden probe ns/db --kinds svc --field spec.type --timeout 3s --yes 2>/dev/null' \
+    '^spec.type +change +healed, .* never$'
+
+  say "The report says the same of what really happened."
+  show 'driftwarden report' '^Component: Service spec.type is healed for mysql, but never healed for redis.$' \
+    '^Component +mysql +Service +spec.type +1 +0 +1 healed' '^Component +redis +Service +spec.type +1 +0 +1 never healed'
 }
 
 keep_running() {

@@ -10,11 +10,14 @@ mod history;
 mod kinds;
 mod lists;
 mod manifests;
+mod markdown;
 mod mode;
+mod moment;
 mod namespace;
 mod output;
 mod pause;
 mod pause_list;
+mod probe;
 mod report;
 mod resume;
 mod revert;
@@ -77,8 +80,10 @@ enum Command {
     Status(status::Args),
     /// Show what has happened: drift, exposures, deletions, pauses and more, with values and users
     History(history::Args),
-    /// Show which controllers heal which fields, and how fast
+    /// Show which controllers heal which fields, and where they treat their children differently
     Report(report::Args),
+    /// Edit an operator's objects in a test namespace, and show which edits it repairs; exits 1 if it leaves one
+    Probe(probe::Args),
     /// Revert an object, or a whole namespace, now
     Revert(revert::Args),
     /// Make the live values an object's, or a whole namespace's, baseline
@@ -138,6 +143,7 @@ async fn dispatch(Cli { command, global }: Cli, out: &mut Output) -> Result<Exit
         Command::Status(args) => status::run(&global, args, out).await,
         Command::History(args) => history::run(&global, args, out).await,
         Command::Report(args) => report::run(&global, args, out).await,
+        Command::Probe(args) => probe::run(&global, args, out).await,
         Command::Revert(args) => revert::run(&global, args, out).await,
         Command::Accept(args) => accept::run(&global, args, out).await,
         Command::Mode(args) => mode::run(&global, args, out).await,

@@ -21,6 +21,7 @@ pub mod namespaces;
 mod owner_watch;
 mod page;
 pub mod pauses;
+pub mod probe;
 pub mod status;
 mod subscription;
 mod watch;

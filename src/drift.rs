@@ -15,5 +15,5 @@ pub use exceptions::{Basis, Deferral, DeferralReason, Delegation, Exceptions, Wi
 pub use exposure::{Exposure, Undeclared};
 pub use field_change::{BriefChange, FieldChange};
 pub use finding::{Cause, Expected, Finding, OwnerState, Write};
-pub use history::{History, Tally};
+pub use history::{Controller, Ending, History, SAMPLES, Tally};
 pub use ledger::{Clock, Drift, DriftId, Field, Observation, Replica, Sighting, Transition};

@@ -23,6 +23,7 @@ mod key_queue;
 mod lagging;
 mod objects;
 mod outcome;
+mod probing;
 mod query;
 mod reader;
 mod record_sync;
@@ -406,7 +407,12 @@ impl Engine {
 
     fn try_judge(&mut self, key: &Key, parsed: Option<Object>, now: Timestamp) -> Option<Judgement> {
         let is_dependent = self.dirty.remove(key);
-        self.objects.get_mut(key)?.expand_findings();
+        let state = self.objects.get_mut(key)?;
+        if state.versions.probed_until().is_some_and(|until| until <= now || !probing::may_be_allowed(&self.view, key))
+        {
+            state.versions.end_probe();
+        }
+        state.expand_findings();
         let (key, state) = self.objects.get_with_key(key)?;
         match judge::judge(self.context(), key, state, parsed, now) {
             Ok(judgement) => {
@@ -417,6 +423,10 @@ impl Engine {
                 if self.learn_declared_values(&judgement) { self.try_judge(&key, None, now) } else { Some(judgement) }
             }
             Err(NotReady::Unlisted) => None,
+            Err(NotReady::Probed(until)) => {
+                self.timers.set(key, Some(until));
+                None
+            }
             Err(NotReady::TooLarge) => {
                 self.announce_excess(&key.clone(), now);
                 None

@@ -104,6 +104,8 @@ pub struct Resolved {
     pub successor: Option<Successor>,
     /// The profile says that the operator has rejected the object's owner.
     pub is_owner_rejected: bool,
+    /// The profile's name for this sort of owner.
+    pub variant: Option<String>,
     /// The Helm release that declares the object, even where a manifest overrides it.
     pub release: Option<helm::ReleaseState>,
     /// What that release declares, where a manifest overrides it.
@@ -182,9 +184,9 @@ impl Sources<'_> {
         resolved.is_owner_rejected = rendered.as_ref().is_some_and(|rendered| rendered.is_owner_rejected);
         match rendered {
             Some(rendered) => {
-                let operators = rendered.operators.clone();
+                let (operators, variant) = (rendered.operators.clone(), rendered.variant.clone());
                 let intent = Some(rendered.over(rest.clone(), version));
-                Resolved { intent, operators, beneath_profile: rest, ..resolved }
+                Resolved { intent, operators, variant, beneath_profile: rest, ..resolved }
             }
             None => Resolved { intent: rest, ..resolved },
         }

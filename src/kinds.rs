@@ -81,6 +81,11 @@ impl Kind {
         group_of(self.names().api_version)
     }
 
+    /// `services`, `deployments.apps`
+    pub fn resource_name(self) -> String {
+        format!("{}.{}", self.names().plural, self.group()).trim_end_matches('.').to_owned()
+    }
+
     pub fn is_namespaced(self) -> bool {
         self.discovered().is_none_or(|kind| kind.resource.is_namespaced)
     }

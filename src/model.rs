@@ -23,7 +23,7 @@ pub use path::{Path, Step};
 pub use path_map::PathMap;
 pub use provenance::Provenance;
 pub use reference::{GroupKind, OwnerVersion, Reference};
-pub use words::{ExposureCause, Hold, Mode, Resolution, Source, State};
+pub use words::{ExposureCause, Healing, Hold, Mode, Resolution, Source, State};
 
 /// The field manager that reverts are written as.
 pub const MANAGER: &str = "driftwarden";

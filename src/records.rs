@@ -3,6 +3,7 @@
 mod baseline;
 mod drift;
 mod exposure;
+mod tally;
 mod v1;
 
 use std::error::Error;
@@ -156,6 +157,11 @@ impl Stored<'_> {
         }
         let (short, name) = own_name.split_once('-')?;
         Kind::DEFAULT.into_iter().find(|kind| kind.names().short == short).map(|kind| Key::new(kind, namespace, name))
+    }
+
+    /// The kind and the name that it gives for its object. Unlike [`key`](Self::key), it needs no discovery.
+    pub fn target(&self) -> Option<(String, String)> {
+        self.header().target.map(|target| (target.kind, target.name))
     }
 
     /// Whether it holds the object in an API version that the kind is no longer read through.

@@ -14,7 +14,7 @@ pub use fight::Reverts;
 pub use holds::{Guards, Initiative};
 pub use pause::{Pause, PauseEnd};
 pub use pause_list::PauseList;
-pub use plan::{Plan, Remembered, Verb};
+pub use plan::{Plan, Remembered, Verb, merge_patch};
 pub use request::{Outcome, Precondition, RevertRequest};
 
 #[cfg(test)]

@@ -59,7 +59,7 @@ export const BAR: Window = { inside: '[$__interval] offset -$__interval', before
  */
 export function risen(counter: string, { inside, before, start }: Window): string {
   // Target labels can change while a process runs, so only the daemon's own tell series apart.
-  const [run, own] = ['instance, started', 'kind, namespace, owner_kind, field, resolution, result, cause, le'];
+  const [run, own] = ['instance, started', 'kind, namespace, owner_kind, variant, field, resolution, result, cause, le'];
   const ofCounter = (outer: string, inner: string, window: string) => `${outer} by (${run}, ${own}) (${inner}_over_time(${counter}${window}))`;
   const ofRun = (outer: string, inner: string, window: string) => `${outer} by (${run}) (${inner}_over_time(${RUN}${window}))`;
   const last = ofCounter('max', 'last', inside);

@@ -1,19 +1,28 @@
 import { dashboard } from './dashboard.js';
 import { counts, stat, zeroIsGood } from './panels.js';
-import { age, BAR, countObjects, inCluster, inScope, OBJECT, orZero, RANGE, risen } from './promql.js';
+import { age, BAR, countObjects, inCluster, inScope, labelled, OBJECT, orZero, RANGE, risen } from './promql.js';
 import { notReporting } from './shared.js';
-import { NAMES, table, VALUES } from './table.js';
+import { matrix, NAMES, table, VALUES } from './table.js';
 
 const OWNED = 'owner_kind!="none"';
 const HEALED = 'resolution="healed"';
 const GAPS = inScope('gap_start_timestamp_seconds');
 
-/** Healed, out of those that ended or are gaps now. Without the gaps, an owner that never heals would have no row. */
+const PLACE = 'owner_kind, kind, field, variant';
+
+function ended(...matchers: string[]): string {
+  return risen(inScope('run_healing_total', ...matchers), RANGE);
+}
+
+/** One series for each open gap. It names its object, so it never collides with a counter's. */
+const OPEN_GAPS = labelled(`group by (${OBJECT}, owner_kind, field, variant) (${GAPS})`, 'result', 'never');
+const IN_TIME = ended('result="healed"');
+const NOT_IN_TIME = `(${ended('result=~"late|on-reconcile|never"')} or ${OPEN_GAPS})`;
+
+/** A revert that came first says nothing of the owner, so it counts neither way. */
 function healRate(by: string): string {
-  const ended = (...matchers: string[]) => risen(inScope('run_drift_resolved_total', OWNED, ...matchers), RANGE);
-  const gaps = `group by (${OBJECT}, owner_kind) (${GAPS})`;
-  const all = `(sum by (${by}) (${ended('resolution!~"adopted|gone"')} or ${gaps}) > 0)`;
-  return `(sum by (${by}) (${ended(HEALED)}) or 0 * ${all}) / ${all}`;
+  const all = `(sum by (${by}) (${ended('result!="reverted-first"')} or ${OPEN_GAPS}) > 0)`;
+  return `(sum by (${by}) (${IN_TIME}) or 0 * ${all}) / ${all}`;
 }
 
 function healTime(quantile: number, by: string): string {
@@ -22,8 +31,8 @@ function healTime(quantile: number, by: string): string {
   return `histogram_quantile(${quantile}, sum by (${by}) (${buckets})) >= 0`;
 }
 
-const RATE = 'Drifts that the owner healed, out of those that were healed, reverted, undone by hand, or are gaps now.';
-const TIME = 'Estimated from histogram buckets. The namespace variable does not apply.';
+const RATE = 'Fields that the owner healed in time, out of those that it had the chance to. Open gaps count against it.';
+const TIME = 'Estimated from histogram buckets, over all healings, also late ones. The namespace variable does not apply.';
 const NONE_HEALED = 'Nothing healed in this range';
 const NONE_OWNED = 'No drift under an owner in this range';
 
@@ -38,8 +47,8 @@ const totals = [
   }),
   stat({
     title: 'Healed',
-    description: 'Drifts that the owner undid by itself in the selected time range.',
-    expr: orZero(`sum(${risen(inScope('run_drift_resolved_total', OWNED, HEALED), RANGE)})`),
+    description: 'Fields that the owner healed by itself and in time, in the selected time range.',
+    expr: orZero(`sum(${IN_TIME})`),
     unit: 'short',
   }),
   stat({
@@ -65,6 +74,31 @@ const gaps = table({
   ascending: true,
   unit: 's',
   empty: 'No gaps',
+});
+
+const HEALING_VARIANTS = `(sum by (${PLACE}) (${IN_TIME}) > 0)`;
+
+const discrepancies = table({
+  title: 'Healed for one variant, but not for this one',
+  description: 'Fields that this kind of owner has healed in time for another variant, and never in time for this one.',
+  expr: `(sum by (${PLACE}) ${NOT_IN_TIME} > 0 unless ${HEALING_VARIANTS}) and on (owner_kind, kind, field) ${HEALING_VARIANTS}`,
+  labels: ['owner_kind', 'variant', 'kind', 'field'],
+  value: 'Drifts',
+  unit: 'short',
+  empty: 'No discrepancy in this range',
+});
+
+const results = matrix({
+  title: 'What each owner heals',
+  description: 'The figures of `driftwarden report` for the selected time range. Never includes the gaps that are open now.',
+  expr: `label_join(sum by (${PLACE}, result) (${ended()} or ${OPEN_GAPS}) > 0, "row", " ", "owner_kind", "kind", "field", "variant")`,
+  row: ['row', 'Owner, kind, field and variant'],
+  column: [
+    'result',
+    { healed: 'Healed', late: 'Late', 'on-reconcile': 'On reconcile', never: 'Never', 'reverted-first': 'Reverted first' },
+  ],
+  unit: 'short',
+  empty: NONE_OWNED,
 });
 
 const byOwner = [
@@ -122,6 +156,8 @@ export const reconciliation = dashboard({
   from: 'now-6h',
   rows: [
     { height: 4, panels: totals },
+    { height: 5, panels: [discrepancies] },
+    { height: 8, panels: [results] },
     { height: 8, panels: [gaps] },
     { height: 8, panels: byOwner },
     { height: 8, panels: history },

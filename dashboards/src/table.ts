@@ -23,6 +23,7 @@ const COLUMNS = {
   actual: ['Actual', 110],
   actor: ['Changed by', 125],
   owner_kind: ['Owner', 100],
+  variant: ['Variant', 160],
   state: ['State', 85],
   preexisting: ['Pre-install', 105],
   cause: ['Cause', 105],
@@ -102,5 +103,39 @@ export function table(spec: Spec): Panel {
       },
     ],
     fieldConfig: { defaults, overrides: [...(spec.value ? [override(spec.value, value)] : []), ...spec.labels.map(column)] },
+  };
+}
+
+interface MatrixSpec extends Common {
+  empty: string;
+  /** The label that names a row, and its heading. */
+  row: [label: string, heading: string];
+  /** The label that names a column, and the heading for each of its values. */
+  column: [label: string, headings: Record<string, string>];
+}
+
+/** A cell for each series, at the row and the column that its labels name. */
+export function matrix(spec: MatrixSpec): Panel {
+  const [[rowField, rowHeading], [columnField, columnHeadings]] = [spec.row, spec.column];
+  const expr = `${spec.expr} or ${labelled(labelled(`max(${NOT_REPORTING})`, rowField, NOT_REPORTING_TEXT), columnField, 'none')}`;
+  const headings = { [`${rowField}\\${columnField}`]: rowHeading, ...columnHeadings };
+  const columns = Object.keys(headings);
+  const cells = (heading: string) => override(heading, { 'custom.width': 150, unit: spec.unit, noValue: '-' });
+  return {
+    ...base('table', { ...spec, expr }, { instant: true, range: false, format: 'table' }),
+    options: { frameIndex: 0, showHeader: true, sortBy: [] } satisfies TableOptions,
+    transformations: [
+      { id: 'groupingToMatrix', options: { rowField, columnField, valueField: 'Value', emptyValue: 'null' } },
+      { id: 'filterFieldsByName', options: { include: { names: columns } } },
+      {
+        id: 'organize',
+        options: { indexByName: Object.fromEntries(columns.map((name, index) => [name, index])), renameByName: headings },
+      },
+      { id: 'sortBy', options: { sort: [{ field: rowHeading }] } },
+    ],
+    fieldConfig: {
+      defaults: { noValue: spec.empty, custom: { filterable: true } },
+      overrides: [override(rowHeading, { 'custom.width': 600 }), ...Object.values(columnHeadings).map(cells)],
+    },
   };
 }

@@ -8,17 +8,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 
 use self::found::Found;
+use super::moment::Moment;
 use super::output::{self, Output};
 use super::target::Target;
 use super::{Exit, Global, kinds, namespace};
 use crate::history::Filter;
 use crate::kinds::{Kind, KindName};
 use crate::model::Path;
-use crate::model::duration::Duration;
 use crate::settings;
 
 #[derive(clap::Args)]
@@ -38,10 +36,10 @@ pub struct Args {
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
     /// Only what went on since then: 30d, 2027-01-31 or 2027-01-31T18:00:00Z
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME")]
     since: Option<Moment>,
     /// Only what had begun by then
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME")]
     until: Option<Moment>,
     /// Only changes by this authenticated user, whom the webhook names
     #[arg(long, value_name = "NAME")]
@@ -80,20 +78,6 @@ enum Format {
     Csv,
 }
 
-#[derive(Clone, Copy)]
-enum Moment {
-    Ago(Duration),
-    At(Timestamp),
-}
-
-/// A time without an offset is UTC.
-fn moment(text: &str) -> Result<Moment, String> {
-    let in_utc = |_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?);
-    let at = text.parse().or_else(in_utc).map(Moment::At).ok();
-    at.or_else(|| text.parse().map(Moment::Ago).ok())
-        .ok_or("write it like 30d, 2027-01-31 or 2027-01-31T18:00:00Z".to_owned())
-}
-
 impl Args {
     /// The kind of the object. Its CRD, or the whole cluster, may be gone, and its name is then taken as written.
     async fn kind(&self, global: &Global) -> Option<Kind> {
@@ -108,10 +92,7 @@ impl Args {
     }
 
     fn filter(&self, default_namespace: Option<&str>, kind: Option<Kind>, now: Timestamp) -> Result<Filter> {
-        let resolve = |moment| match moment {
-            Moment::Ago(length) => length.before(now),
-            Moment::At(time) => time,
-        };
+        let resolve = |moment: Moment| moment.resolve(now);
         let namespace = default_namespace.filter(|_| !self.all_namespaces).map(str::to_owned);
         let (namespace, object) = match &self.target {
             Some(Target::Namespace(name)) => (Some(name.clone()), None),

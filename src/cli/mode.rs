@@ -200,10 +200,7 @@ fn is_confirmed(namespace: &str) -> Result<bool> {
     if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
         return Ok(true);
     }
-    anstream::eprint!("Switch {namespace} to revert? [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    output::ask(&format!("Switch {namespace} to revert?"))
 }
 
 #[cfg(test)]

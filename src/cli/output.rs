@@ -86,6 +86,11 @@ impl Output {
         Ok(())
     }
 
+    /// For what is no part of a command's result.
+    pub fn flush_to_stderr(self) {
+        _ = anstream::stderr().write_all(self.0.as_bytes());
+    }
+
     pub fn flush(&mut self) -> Result<()> {
         let mut stdout = anstream::stdout().lock();
         match stdout.write_all(std::mem::take(&mut self.0).as_bytes()).and_then(|()| stdout.flush()) {
@@ -131,6 +136,14 @@ pub fn progress(message: &str) {
 
 pub fn note(message: &str) {
     aside(YELLOW, "note", message);
+}
+
+/// The end of the input is a no.
+pub fn ask(question: &str) -> Result<bool> {
+    anstream::eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Shown on a terminal only.

@@ -1,32 +1,46 @@
 //! `driftwarden report`
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
-use anyhow::Result;
-use serde::Serialize;
+use anyhow::{Context, Result};
+use serde_json::json;
 
+use super::history::found::Found;
 use super::lists::{self, Lists};
-use super::output::{self, Output};
+use super::moment::Moment;
+use super::output::{self, BOLD, Output};
 use super::{Exit, Global, namespace};
 use crate::cluster::Api;
+use crate::history::Filter;
 use crate::journal::wording;
-use crate::model::Path;
 use crate::model::duration::elapsed;
-use crate::records::{Activity, Content, RecordKind, Stored};
+use crate::records::{Content, RecordKind, Stored};
+use crate::report::{self, Discrepancy, NO_OWNER, ObjectName, Recorded, Row};
 use crate::settings;
 use crate::watch::{Topic, WatchEvent, WatchId, WatchRequest};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-The figures are those that `driftwarden run` has stored for the objects that exist now.
+The figures are those that `driftwarden run` has stored, also for objects that are gone.
+`driftwarden probe` finds a gap before anyone has made the edit.
 
 Examples:
   driftwarden report
-  driftwarden report -n db -o json")]
+  driftwarden report -n db --since 30d -o json")]
 pub struct Args {
     /// Report on every namespace, which is also the default
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
+    /// Only what went on since then: 30d, 2027-01-31 or 2027-01-31T18:00:00Z
+    #[arg(long, value_name = "TIME")]
+    since: Option<Moment>,
+    /// Read the history from the database whose URL is in this file
+    #[arg(long, value_name = "FILE", requires = "cluster")]
+    postgres_url_file: Option<PathBuf>,
+    /// This cluster's name in that database
+    #[arg(long, value_name = "NAME", requires = "postgres_url_file")]
+    cluster: Option<String>,
     /// A table or JSON
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -38,26 +52,7 @@ enum Format {
     Json,
 }
 
-#[derive(Default, Serialize)]
-struct Row {
-    owner_kind: String,
-    field: Path,
-    seen: u64,
-    healed: u64,
-    median_heal_seconds: Option<f64>,
-    open_gaps: u64,
-}
-
-/// What an object's two records say of its drifts.
-#[derive(Default)]
-struct Recorded {
-    activity: Activity,
-    /// The fields with a gap that is open now.
-    gaps: BTreeSet<Path>,
-}
-
-/// By their namespace and name.
-type Records = BTreeMap<(String, String), Recorded>;
+type Records = BTreeMap<ObjectName, Recorded>;
 
 pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> {
     let config = settings::load(global.config.as_deref())?;
@@ -66,16 +61,49 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     if let Some(name) = &global.namespace {
         namespace::verify(&api, name, &config.watch.kinds).await?;
     }
-    let rows = rows(&read_records(&api, &namespaces).await?);
+    let since = args.since.map(|moment| moment.resolve(api.now()));
+    let filter = Filter { since, cluster: args.cluster.clone(), ..Filter::default() };
+    let history = match read_history(&api, &args, filter, &namespaces).await {
+        Err(error) if since.is_none() && args.postgres_url_file.is_none() => {
+            output::note(&format!("{error:#}; this covers only the objects that exist now"));
+            Found::default()
+        }
+        other => other?,
+    };
+    history.unreadable.iter().for_each(|message| output::note(message));
+    let rows = report::rows(&history.entries, &read_records(&api, &namespaces).await?, since);
+    let discrepancies = report::discrepancies(rows.iter().filter_map(|row| Some((&row.place, row.verdict?))));
     match args.output {
-        Format::Json => out.json(&serde_json::json!({"rows": rows}))?,
-        Format::Text if rows.is_empty() => out.line("No drift has been recorded yet; `driftwarden run` records it."),
+        Format::Json => out
+            .json(&json!({"discrepancies": discrepancies, "rows": rows, "since": since, "evicted": history.evicted}))?,
         Format::Text => {
-            let header = ["OWNER KIND", "FIELD", "SEEN", "HEALED", "MEDIAN TIME", "OPEN GAPS"];
-            out.table(output::table(&header, rows.iter().map(cells)));
+            match since {
+                _ if !rows.is_empty() => print(&discrepancies, &rows, out),
+                Some(since) => out.line(format!("No drift has been recorded since {since:.0}.")),
+                None => out.line("No drift has been recorded yet; `driftwarden run` records it."),
+            }
+            history.evictions().iter().for_each(|line| out.wrapped(line));
         }
     }
     Ok(Exit::Clean)
+}
+
+/// No namespace stands for all of them.
+async fn read_history(api: &Api, args: &Args, mut filter: Filter, namespaces: &[String]) -> Result<Found> {
+    let mut all = Found::default();
+    for namespace in namespaces.iter().map(Some).chain(namespaces.is_empty().then_some(None)) {
+        filter.namespace = namespace.cloned();
+        let found = match &args.postgres_url_file {
+            Some(file) => {
+                Found::in_database(file, &filter, usize::MAX).await.context("cannot read the history in PostgreSQL")?
+            }
+            None => Found::in_cluster(api, &filter, usize::MAX).await?,
+        };
+        all.entries.extend(found.entries);
+        all.evicted.extend(found.evicted);
+        all.unreadable.extend(found.unreadable);
+    }
+    Ok(all)
 }
 
 async fn read_records(api: &Api, namespaces: &[String]) -> Result<Records> {
@@ -99,47 +127,44 @@ async fn read_records(api: &Api, namespaces: &[String]) -> Result<Records> {
 }
 
 fn add_record(objects: &mut Records, kind: RecordKind, stored: &Stored<'_>) -> Result<(), String> {
-    let recorded = objects.entry((stored.metadata.namespace.clone(), stored.metadata.name.clone())).or_default();
-    match stored.read(kind)?.0 {
+    let content = stored.read(kind)?.0;
+    let (kind, name) = stored.target().unwrap_or_else(|| (String::new(), stored.metadata.name.clone()));
+    let recorded = objects.entry((stored.metadata.namespace.clone(), kind, name)).or_default();
+    match content {
         Content::Baseline(record) => recorded.activity = record.activity,
-        Content::Drift(drift) => {
-            recorded.gaps =
-                drift.fields.iter().filter(|field| field.gap).map(|field| field.finding.path.clone()).collect();
-        }
+        Content::Drift(drift) => recorded.open = drift,
     }
     Ok(())
 }
 
-fn cells(row: &Row) -> [String; 6] {
-    let time = row
-        .median_heal_seconds
-        .map_or_else(|| if row.owner_kind == "none" { "-" } else { "never healed" }.to_owned(), elapsed);
-    [
-        row.owner_kind.clone(),
-        row.field.to_string(),
-        row.seen.to_string(),
-        row.healed.to_string(),
-        time,
-        row.open_gaps.to_string(),
-    ]
+fn print(discrepancies: &[Discrepancy], rows: &[Row], out: &mut Output) {
+    discrepancies.iter().for_each(|discrepancy| out.wrapped_in(BOLD, &discrepancy.summary));
+    if !discrepancies.is_empty() {
+        out.line("");
+    }
+    let cells = |row @ Row { place, .. }: &Row| {
+        let variant = place.variant.clone().unwrap_or_else(|| "-".to_owned());
+        let (seen, gaps) = (row.seen.to_string(), row.open_gaps.to_string());
+        [place.owner_kind.clone(), variant, place.kind.clone(), place.field.clone(), seen, gaps, results(row)]
+    };
+    let header = ["OWNER KIND", "VARIANT", "KIND", "FIELD", "SEEN", "OPEN GAPS", "RESULTS"];
+    out.table(output::table(&header, rows.iter().map(cells)));
 }
 
-fn rows(objects: &Records) -> Vec<Row> {
-    let mut rows = BTreeMap::<_, (Row, Vec<u64>)>::new();
-    for Recorded { activity, gaps } in objects.values() {
-        for (field, tally) in &activity.history.0 {
-            let (row, micros) = rows.entry((activity.owner_kind.as_deref().unwrap_or("none"), field)).or_default();
-            row.seen += tally.seen;
-            row.healed += tally.healed;
-            row.open_gaps += u64::from(gaps.iter().any(|gap| gap.steps().starts_with(field.steps())));
-            micros.extend(&tally.heal_micros);
-        }
+/// `2 healed, 1 never healed; median 258 ms`
+fn results(row: &Row) -> String {
+    let counts = [
+        (row.healed, "healed"),
+        (row.healed_late, "healed late"),
+        (row.on_reconcile, "healed only when the owner changed"),
+        (row.never, "never healed"),
+        (row.reverted_first, "reverted first"),
+    ];
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}"));
+    let median = row.median_heal_seconds.map(|seconds| format!("; median {}", elapsed(seconds))).unwrap_or_default();
+    match counts.reduce(|all, count| format!("{all}, {count}")) {
+        Some(counts) => counts + &median,
+        None if row.place.owner_kind == NO_OWNER => "-".to_owned(),
+        None => "too early to tell".to_owned(),
     }
-    let finish = |((owner_kind, field), (row, mut micros)): ((&str, &Path), (Row, Vec<u64>))| {
-        micros.sort_unstable();
-        let middle = micros.get(micros.len() / 2).zip(micros.get(micros.len().saturating_sub(1) / 2));
-        let median_heal_seconds = middle.map(|(upper, lower)| upper.midpoint(*lower) as f64 / 1e6);
-        Row { owner_kind: owner_kind.to_owned(), field: field.clone(), median_heal_seconds, ..row }
-    };
-    rows.into_iter().map(finish).collect()
 }

@@ -1,4 +1,4 @@
-//! The only code that writes to audited objects, which it never deletes, and the writes of our own records.
+//! The reverts of audited objects, which it never deletes, and the writes of our own records.
 
 use jiff::Timestamp;
 use kube::core::params::{ListParams, PatchParams};
@@ -13,7 +13,7 @@ use crate::intent::helm::{self, Revision};
 use crate::kinds::Key;
 use crate::model::{MANAGER, MODE_LABEL, Metadata, Object, OwnerVersion};
 use crate::records::{self, RecordWrite, WriteResult};
-use crate::revert::handback::{self, Transfer};
+use crate::revert::handback::{self, PreviousOwners, Transfer};
 use crate::revert::{Outcome, Pause, Plan, Precondition, RevertRequest, Verb};
 
 /// How often a hand-back is sent while other writes keep coming first.
@@ -56,7 +56,8 @@ pub async fn restore(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>
 pub async fn finish(api: &Api, request: &RevertRequest, outcome: &mut Outcome, may_write: MayWrite<'_>) {
     // The revert stands even if this fails. The engine then sees our managedFields entry and asks again.
     if let (Some(_), Outcome::Written(object, resource_version)) = (&request.plan, outcome)
-        && let Ok(later) = hand_back(api, request, Object::clone(object), may_write).await
+        && let Ok(later) =
+            hand_back(api, &request.key, &request.previous_owners, Object::clone(object), may_write).await
     {
         *resource_version = later;
     }
@@ -64,7 +65,7 @@ pub async fn finish(api: &Api, request: &RevertRequest, outcome: &mut Outcome, m
 
 async fn only_hand_back(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>) -> Result<Outcome, Error> {
     let object: Object = api.get(&collection_of(&request.key), &request.key.name).await?;
-    let resource_version = hand_back(api, request, object.clone(), may_write).await?;
+    let resource_version = hand_back(api, &request.key, &request.previous_owners, object.clone(), may_write).await?;
     Ok(Outcome::Written(Box::new(object), resource_version))
 }
 
@@ -81,7 +82,7 @@ fn failed(error: Error) -> Outcome {
     })
 }
 
-fn collection_of(key: &Key) -> Request {
+pub(super) fn collection_of(key: &Key) -> Request {
     collection::objects(key.kind, Some(&key.namespace))
 }
 
@@ -109,17 +110,17 @@ async fn send(api: &Api, key: &Key, plan: &Plan, may_write: MayWrite<'_>) -> Res
 }
 
 /// Returns the object's resourceVersion afterwards.
-async fn hand_back(
+pub(super) async fn hand_back(
     api: &Api,
-    request: &RevertRequest,
+    key: &Key,
+    previous_owners: &PreviousOwners,
     mut object: Object,
     may_write: MayWrite<'_>,
 ) -> Result<Option<u64>, Error> {
-    let key = &request.key;
     let mut attempts = 0;
     loop {
         attempts += 1;
-        object = match try_hand_back(api, request, Snapshot::new(key.kind, object), may_write).await {
+        object = match try_hand_back(api, key, previous_owners, Snapshot::new(key.kind, object), may_write).await {
             Err(error) if error.is_conflict() && attempts < HAND_BACK_ATTEMPTS => {
                 api.get(&collection_of(key), &key.name).await?
             }
@@ -130,7 +131,8 @@ async fn hand_back(
 
 async fn try_hand_back(
     api: &Api,
-    RevertRequest { key, previous_owners, .. }: &RevertRequest,
+    key: &Key,
+    previous_owners: &PreviousOwners,
     live: Snapshot,
     may_write: MayWrite<'_>,
 ) -> Result<Object, Error> {

@@ -53,6 +53,8 @@ pub struct Drift {
     pub id: Option<DriftId>,
     /// Set when the object has a controller that could heal it.
     pub owner_kind: Option<String>,
+    /// What tells the object apart from that controller's other children.
+    pub variant: Option<String>,
     pub fields: Vec<Field>,
     /// The guard that last stopped its revert.
     pub hold: Option<Hold>,

@@ -6,11 +6,12 @@ use super::attempt::Attempt;
 use super::item::{self, Parsed};
 use super::objects::{Authority, Retention};
 use super::view::{Arrival, Changes};
-use super::{Engine, Rewind};
+use super::{Engine, Rewind, probing};
 use crate::drift::{Continuity, Replica};
 use crate::journal::{Entry, Fact, Subject};
 use crate::kinds::{Key, secrets};
 use crate::model::{Metadata, Object, Provenance, digest, size};
+use crate::probe::is_undo_name;
 use crate::records::{Acceptance, RecordKind, Stored};
 use crate::revert::PauseList;
 use crate::review::Requester;
@@ -74,7 +75,7 @@ impl Engine {
     /// An object that is known already stays audited, so that no edit can take it out.
     fn is_left_out(&self, key: &Key, object: &Object) -> bool {
         let Some(kind) = key.kind.discovered() else { return false };
-        let is_our_own = key.kind.is("", "ConfigMap") && *key.name == *PauseList::NAME;
+        let is_our_own = key.kind.is("", "ConfigMap") && (*key.name == *PauseList::NAME || is_undo_name(&key.name));
         (is_our_own || kind.is_bookkeeping(object)) && self.objects.get(key).is_none()
     }
 
@@ -115,6 +116,11 @@ impl Engine {
             let was_selected = state.versions.is_judged() && state.conclusion().retention != Retention::Frozen;
             let is_selected = was_selected || self.view.config().watch.selector.matches(|name| object.label(name));
             state.versions.skip(&object, excess, is_selected);
+            self.reverts.withdraw(&key);
+            return self.judge(&key, None, now);
+        }
+        if let Some(until) = probing::set_aside_until(&self.view, &key, &state.versions, &object, arrival, now) {
+            state.versions.set_aside(&object, until);
             self.reverts.withdraw(&key);
             return self.judge(&key, None, now);
         }

@@ -15,6 +15,7 @@ use crate::intent::{Admission, Baseline, Deployment, Intent, OwnerChange, Proble
 use crate::journal::wording;
 use crate::kinds::{Discovered, Indexed};
 use crate::managers::Classifier;
+use crate::model::text::{printable, shorten};
 use crate::model::{Difference, MANAGER, Path, PathMap, Source};
 use crate::records::RecordKind;
 use crate::revert::handback;
@@ -22,6 +23,8 @@ use crate::watch::WatchRequest;
 
 /// How many owners of an object with no controller are followed.
 const MAX_OWNERS: usize = 8;
+const VARIANT_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app.kubernetes.io/component"];
+const MAX_VARIANT_BYTES: usize = 128;
 
 pub struct Comparison {
     pub resolved: Resolved,
@@ -47,6 +50,16 @@ impl Comparison {
             operators: &self.resolved.operators,
             live,
         }
+    }
+
+    /// What tells the object apart from its controller's other children: its profile's word, or its standard labels.
+    pub fn variant(&self, live: &Snapshot) -> Option<String> {
+        self.owner_kind.as_ref()?;
+        // The intent comes first, so that an edit of a label does not move the object to another row.
+        let label = |key| self.intended["metadata"]["labels"][key].as_str().or_else(|| live.object.label(key));
+        let by_labels = || Vec::from_iter(VARIANT_LABELS.into_iter().filter_map(label)).join("/");
+        let variant = self.resolved.variant.clone().unwrap_or_else(by_labels);
+        (!variant.is_empty()).then(|| printable(&shorten(&variant, MAX_VARIANT_BYTES)).into_owned())
     }
 }
 

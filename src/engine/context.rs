@@ -8,7 +8,7 @@ use super::revert_queue::RevertQueue;
 use super::versions::Excess;
 use super::view::ClusterView;
 use crate::compare::Snapshot;
-use crate::drift::{Continuity, Replica};
+use crate::drift::{Clock, Continuity, Replica};
 use crate::journal::wording;
 use crate::kinds::Key;
 use crate::managers::Change;
@@ -69,6 +69,10 @@ impl Case<'_> {
 }
 
 impl Context<'_> {
+    pub fn clock(self, now: Timestamp) -> Clock {
+        Clock { now, heal_deadline: self.view.config().audit.heal_deadline, replica: self.replica }
+    }
+
     /// Why not everything is listed, fresh and judged.
     pub fn unreadiness(self) -> Option<String> {
         let is_judging = || (!self.view.has_started()).then(|| "the objects are still being judged".to_owned());
@@ -87,6 +91,9 @@ impl Context<'_> {
     pub fn unknown_reason(self, key: &Key, state: &ObjectState) -> Option<String> {
         if let Some(excess) = self.audited_excess(key, state) {
             return Some(wording::too_large(&excess.limit));
+        }
+        if let Some(until) = state.versions.probed_until() {
+            return Some(format!("`driftwarden probe` has edited it, and has until {until:.0} to take that back"));
         }
         let watches = self.view.watches();
         let id = watches.id(Topic::Objects(key.kind), &key.namespace);

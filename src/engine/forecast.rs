@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 
 use super::context::Context;
-use super::decide;
 use super::judge::judge;
+use super::view::Arrival;
+use super::{decide, probing};
 use crate::drift::{Continuity, Field, Replica};
 use crate::kinds::Key;
 use crate::model::{Mode, Object, Path, PathMap, size};
@@ -56,6 +57,7 @@ pub fn forecast(context: Context<'_>, review: &Review, proposal: Proposal, now: 
         || known.versions.resource_version() != Some(old_version)
         || known.versions.object(&key).metadata.uid != review.uid
         || size::excess(&object).is_some()
+        || probing::set_aside_until(context.view, &key, &known.versions, &object, Arrival::Watched, now).is_some()
     {
         return None;
     }

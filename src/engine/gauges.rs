@@ -26,6 +26,7 @@ pub struct Gauges<'a> {
     /// How many objects have each source; no source means unmanaged.
     pub objects: BTreeMap<(&'a str, Kind, Option<Source>), usize>,
     pub unknown: BTreeMap<(&'a str, Kind), usize>,
+    pub probed: BTreeMap<(&'a str, Kind), usize>,
     pub modes: Vec<(&'a str, Mode)>,
     pub drifts: Vec<(&'a Key, &'a Drift)>,
     pub undeclared: Vec<(&'a Key, &'a Undeclared)>,
@@ -84,7 +85,9 @@ fn add_objects<'a>(gauges: &mut Gauges<'a>, context: Context<'a>, now: Timestamp
         }
         let has_problem = state.details().is_some_and(|details| !details.problems.is_empty());
         let may_be_unseen = is_any_stale || !state.is_present() || state.versions.excess().is_some();
-        if has_problem || (may_be_unseen && context.unknown_reason(key, state).is_some()) {
+        if state.versions.probed_until().is_some() {
+            *gauges.probed.entry((&key.namespace, key.kind)).or_default() += 1;
+        } else if has_problem || (may_be_unseen && context.unknown_reason(key, state).is_some()) {
             *gauges.unknown.entry((&key.namespace, key.kind)).or_default() += 1;
         }
         let Some(details) = state.details() else { continue };

@@ -11,7 +11,7 @@ use super::requests;
 use super::track::{Tracked, track};
 use super::versions::Presence;
 use crate::compare::Snapshot;
-use crate::drift::{Continuity, DriftId, Field, Finding, Replica, Transition};
+use crate::drift::{Continuity, Controller, DriftId, Ending, Field, Finding, Replica, Transition};
 use crate::journal::{Entry, Fact};
 use crate::kinds::Key;
 use crate::managers::Change;
@@ -26,6 +26,8 @@ pub enum NotReady {
     /// Its absence is unknown until its kind has been listed.
     Unlisted,
     TooLarge,
+    /// One of the probe's edits stands, at most until then.
+    Probed(Timestamp),
     /// Something that it rests on has yet to be listed. These watches have not even been asked for.
     Waiting(Vec<WatchRequest>),
 }
@@ -41,6 +43,10 @@ pub fn judge(
     let watches = context.view.watches();
     if state.versions.excess().is_some() && watches.are_settled_in(&key.namespace) {
         return Err(NotReady::TooLarge);
+    }
+    if let Some(until) = state.versions.probed_until() {
+        let is_settled = watches.are_settled_in(&key.namespace);
+        return Err(if is_settled { NotReady::Probed(until) } else { NotReady::Waiting(Vec::new()) });
     }
     let is_presence_known = match state.versions.presence() {
         Presence::Present => true,
@@ -174,19 +180,28 @@ fn announce_pause_and_problems(context: Context<'_>, state: &ObjectState, judgem
 fn announce_transitions(context: Context<'_>, judgement: &mut Judgement) {
     for (drift_id, transition) in std::mem::take(&mut judgement.details.pending_transitions) {
         let activity = &mut judgement.details.activity;
-        activity.history.count(judgement.key.kind, &transition, judgement.now);
-        activity.owner_kind.clone_from(&judgement.comparison.owner_kind);
+        let (kind, comparison) = (judgement.key.kind, &judgement.comparison);
+        (activity.owner_kind, activity.variant) = (comparison.owner_kind.clone(), comparison.variant(&judgement.live));
         let fact = match &transition {
-            Transition::Detected(_) => Fact::Detected,
+            Transition::Detected(fields) => {
+                activity.history.count_detected(kind, fields);
+                Fact::Detected
+            }
             Transition::Gap(_) => Fact::Gap {
                 heal_deadline: context.view.config().audit.heal_deadline,
                 hint: judgement.details.drift.hint.clone(),
             },
             Transition::Resolved(resolution, fields) => {
                 let since = fields.iter().map(Field::since).min().unwrap_or(judgement.now);
+                let controller =
+                    Controller { has_owner_changed_during: &|field| comparison.readings.has_changed_during(field) };
+                let controller = comparison.owner_kind.as_ref().map(|_| &controller);
+                let endings = Ending::of(kind, *resolution, fields, controller, &context.clock(judgement.now));
+                endings.iter().for_each(|ending| activity.history.count_ended(ending));
                 Fact::Resolved {
                     resolution: *resolution,
                     seconds: judgement.now.duration_since(since).as_secs_f64().max(0.0),
+                    endings,
                 }
             }
         };
@@ -212,7 +227,9 @@ fn announce_deletion(
         if let Some((source, provenance)) = source.zip(by_hand) {
             let deletion = Finding::deletion(source, judgement.now, provenance.clone());
             let drift_id = Some(DriftId(sha256(&judgement.live.object.metadata.uid)[..12].to_owned()));
-            for fact in [Fact::Detected, Fact::Resolved { resolution: Resolution::Gone, seconds: 0.0 }] {
+            for fact in
+                [Fact::Detected, Fact::Resolved { resolution: Resolution::Gone, seconds: 0.0, endings: Vec::new() }]
+            {
                 let mut entry =
                     Entry { drift_id: drift_id.clone(), ..judgement.entry(context, fact, vec![deletion.clone()]) };
                 // No revert follows, so there is none to advise pausing.

@@ -96,6 +96,7 @@ impl Judgement {
     pub(super) fn entry(&self, context: Context<'_>, fact: Fact, findings: Vec<Finding>) -> Entry {
         let subject = Subject {
             owner_kind: self.comparison.owner_kind.clone(),
+            variant: self.comparison.variant(&self.live),
             mode: Some(self.mode),
             is_namespace_terminating: context.view.is_terminating(&self.key.namespace),
             ..Subject::object(&self.key).with_uid(&self.live.object.metadata.uid)

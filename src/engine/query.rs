@@ -17,6 +17,7 @@ use crate::config::Config;
 use crate::drift::{Finding, Undeclared};
 use crate::intent::Baseline;
 use crate::kinds::{Key, Kind, Kinds};
+use crate::managers::{Authors, Classifier};
 use crate::model::{Hold, Mode, Path, Source};
 use crate::records::{Acceptance, Record, RecordKind, RecordWrite};
 use crate::revert::{Decision, Initiative, Pause, RevertRequest};
@@ -148,6 +149,18 @@ impl<'a> Query<'a> {
     /// The daemon's namespace, which holds what is stored of cluster-scoped objects.
     pub fn own_namespace(self) -> &'a str {
         self.context.view.own_namespace()
+    }
+
+    pub fn is_autoscaled(self, key: &Key) -> bool {
+        self.context.view.is_autoscaled(key)
+    }
+
+    /// The field managers of the object's author, and of deployers.
+    pub fn authors(self, Judgement { comparison, live, .. }: &Judgement) -> Vec<String> {
+        let classifier = comparison.classifier(self.context.view, live);
+        let learned = Authors::of(live, classifier.roles);
+        let classifier = Classifier { authors: classifier.authors.or(learned.as_ref()), ..classifier };
+        live.object.writers().filter(|entry| classifier.is_author(entry)).map(|entry| entry.manager.clone()).collect()
     }
 
     /// Whether anything is known of the object, if only a record.

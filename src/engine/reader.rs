@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::dependents::Dependency;
 use super::dirty::ScanPosition;
 use super::view::{ClusterView, Owner, OwnerPart};
+use crate::drift::{Field, OwnerState, Write};
 use crate::intent::OwnerChange;
 use crate::intent::profile::{Catalog, Lookup};
 use crate::kinds::Key;
@@ -53,6 +54,19 @@ impl Readings {
     /// without end.
     pub fn steady_metadata_digest(&self) -> Option<u32> {
         self.metadata_digest.filter(|_| self.metadata_changes.len() < BUSY_METADATA_CHANGES)
+    }
+
+    /// Whether an owner has just changed, and after `write`. A heartbeat in its metadata is no such change.
+    pub fn has_just_changed_after(&self, write: &Write) -> bool {
+        let of_metadata = if self.steady_metadata_digest().is_some() { &self.metadata_changes[..] } else { &[] };
+        self.changes.iter().chain(of_metadata).any(|change| change.is_after(write.provenance.version))
+    }
+
+    /// Whether an owner has changed while the field was drifted. Only the latest changes can be put in order with the
+    /// edit, so for an older drift the generation has to tell.
+    pub fn has_changed_during(&self, Field { finding, gap, .. }: &Field) -> bool {
+        let has_moved_on = matches!(finding.write.owner, OwnerState::Generation(then) if then != self.generation());
+        self.has_just_changed_after(&finding.write) || (*gap && has_moved_on)
     }
 
     fn depend_on(&mut self, reference: &Reference, namespace: &str) {

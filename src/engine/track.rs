@@ -13,8 +13,8 @@ use super::{exceptions, exposures, requests, undeclared};
 use crate::compare::Snapshot;
 use crate::config::Ignored;
 use crate::drift::{
-    Attribution, AttributionIndex, Basis, Clock, Continuity, Delegation, DriftId, Finding, Observation, OwnerState,
-    Sighting, Transition,
+    Attribution, AttributionIndex, Basis, Continuity, Delegation, DriftId, Finding, Observation, OwnerState, Sighting,
+    Transition,
 };
 use crate::journal::{Fact, wording};
 use crate::model::{Mode, Path, PathMap, Resolution, Source, sha256};
@@ -54,13 +54,16 @@ pub fn track(case: Case<'_>, comparison: &Comparison, last_good: Option<&Snapsho
         drift.preexisting = true;
     }
     drift.owner_kind.clone_from(&comparison.owner_kind);
+    drift.variant = drift.id.as_ref().and_then(|_| comparison.variant(case.live));
     let is_our_patch = change.is_some() && context.reverts.attempt(key).is_some_and(Attempt::expects_own_patch);
     let resolution_of = |finding: &Finding| {
-        if state.is_present() { attribution.resolution(finding, is_our_patch) } else { Resolution::Adopted }
+        if !state.is_present() {
+            return Resolution::Adopted;
+        }
+        attribution.resolution(finding, is_our_patch, comparison.readings.has_just_changed_after(&finding.write))
     };
     let observation = sightings.map_or(Observation::Absent, |sightings| Observation::Judged(sightings, &resolution_of));
-    let clock = Clock { now, heal_deadline: context.view.config().audit.heal_deadline, replica: context.replica };
-    let transitions = drift.observe(observation, &clock);
+    let transitions = drift.observe(observation, &context.clock(now));
 
     let mut facts = exposures::track(case, comparison, earlier, drift, &transitions);
     drift.preexisting &= drift.fields.iter().all(|field| field.predates_install);

@@ -7,12 +7,12 @@ use super::context::Case;
 use super::exposures::{changed_field, first_value, opened_by_change};
 use crate::compare::{self, Declared};
 use crate::drift::{Exposure, FieldChange, Replica, Undeclared};
-use crate::exposure;
 use crate::journal::Fact;
 use crate::managers::creating_editor;
 use crate::model::duration::Duration;
 use crate::model::large_values::resting_form;
 use crate::model::{ExposureCause, Path};
+use crate::{exposure, probe};
 
 /// Checking that one still stands takes a copy of the object.
 const MAX_EXPOSURES: usize = 16;
@@ -100,11 +100,11 @@ fn announce(case @ Case { context, live, change, .. }: Case<'_>, undeclared: &mu
     } else if let Some((change, _)) = change {
         let before = Declared { document: &change.before.normalized, normalized: &change.before.normalized };
         let differences = compare::drift(&before, live, context.view.watched());
-        // A controller counts its own work in an annotation, such as a Deployment's revision.
+        // A controller counts its own work in an annotation, such as a Deployment's revision. So does the probe.
         let is_controllers = |path: &Path| {
             let keeps_status = |manager| context.view.roles().is_status_delegate(manager, path, &live.object);
-            path.is_annotation()
-                && live.object.metadata_owners("annotations", path.leaf()).any(|entry| keeps_status(&entry.manager))
+            let mut owners = live.object.metadata_owners("annotations", path.leaf());
+            path.is_annotation() && (path.leaf() == probe::KEY || owners.any(|entry| keeps_status(&entry.manager)))
         };
         let paths = differences.into_iter().map(|difference| difference.path).filter(|path| !is_controllers(path));
         let changes: Vec<_> = paths.map(|path| changed_field(case, change, path)).collect();

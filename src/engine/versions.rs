@@ -1,5 +1,7 @@
 //! The versions of one object that a judgement compares.
 
+use jiff::Timestamp;
+
 use crate::drift::Continuity;
 use crate::intent::helm::ReleaseId;
 use crate::kinds::Key;
@@ -34,6 +36,13 @@ pub struct Excess {
     is_announced: bool,
 }
 
+/// A version with one of the probe's edits. It is judged only if the probe has not taken the edit back in time.
+#[derive(Clone)]
+struct Probed {
+    object: Packed<Object>,
+    until: Timestamp,
+}
+
 #[derive(Clone)]
 struct Version {
     /// Without its resource version, so that the packed bytes of equal objects are equal.
@@ -61,6 +70,8 @@ pub struct Versions {
     is_judged: bool,
     /// While this is set, `latest` is the last version that was not too large.
     excess: Option<Box<Excess>>,
+    /// While this is set, `latest` is the last version before the edit.
+    probed: Option<Box<Probed>>,
     /// Set once the object has had large annotations. Each version then has digests in their place.
     large_values: Option<Box<LargeValues>>,
     /// Who has made the latest write, until that is judged; or who has deleted the object.
@@ -76,6 +87,7 @@ impl Default for Versions {
             last_good: None,
             is_judged: false,
             excess: None,
+            probed: None,
             large_values: None,
             requester: None,
         }
@@ -188,8 +200,26 @@ impl Versions {
     /// Takes in a version that is too large to keep or to judge.
     pub fn skip(&mut self, object: &Object, limit: String, is_selected: bool) {
         self.resource_version = object.resource_version();
+        self.probed = None;
         let is_announced = self.excess().is_some_and(|earlier| earlier.is_announced);
         self.excess = Some(Box::new(Excess { limit, uid: object.metadata.uid.clone(), is_selected, is_announced }));
+    }
+
+    pub fn probed_until(&self) -> Option<Timestamp> {
+        self.probed.as_ref().map(|probed| probed.until)
+    }
+
+    /// Keeps a version with one of the probe's edits aside.
+    pub fn set_aside(&mut self, object: &Object, until: Timestamp) {
+        self.resource_version = object.resource_version();
+        self.probed = Some(Box::new(Probed { object: Packed::new(object), until }));
+    }
+
+    /// Takes in the version that was set aside.
+    pub fn end_probe(&mut self) {
+        if let Some(probed) = self.probed.take() {
+            self.update(&mut probed.object.get(), Continuity::MissedWrites);
+        }
     }
 
     /// Takes in a version, and says whether anything but the status has changed. It may leave digests in `object`.
@@ -197,7 +227,7 @@ impl Versions {
         let has_digests = self.large_values.is_some() || large_values::is_heavy(object);
         let values = has_digests.then(|| LargeValues::take_from(object));
         let fingerprint = object.fingerprint();
-        let was_skipped = self.excess.take().is_some();
+        let was_skipped = self.excess.take().is_some() | self.probed.take().is_some();
         let continuity = if was_skipped { Continuity::MissedWrites } else { continuity };
         self.resource_version = object.resource_version();
         // After a restart most objects are just as their record has them, and one copy serves both.
@@ -233,7 +263,7 @@ impl Versions {
     }
 
     fn remove(&mut self, continuity: Continuity) {
-        self.excess = None;
+        (self.excess, self.probed) = (None, None);
         if let Latest::Present(version) = &self.latest {
             self.advance(Latest::Deleted(version.clone()), continuity);
         }

@@ -2,14 +2,15 @@
 //!
 //! An optional member may be added. Words are kept as text, so that a later release's entries still open.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::drift::{Ending, SAMPLES, Tally};
 use crate::kinds::HIDDEN;
-use crate::model::{is_subdomain, name_part, sha256};
+use crate::model::{Healing, is_subdomain, name_part, sha256};
 use crate::records::API_VERSION;
 
 pub const DEFINITION: &str = include_str!("../../deploy/helm/driftwarden/crds/historyentries.yaml");
@@ -61,6 +62,42 @@ pub struct HistoryEntry {
     pub fields: Vec<Change>,
     /// How many fields are past the limit.
     pub omitted_fields: usize,
+    pub owner_kind: Option<String>,
+    pub variant: Option<String>,
+    /// How each field's drift ended, over all rounds. A field is named as in the `field` label.
+    pub endings: BTreeMap<String, Endings>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Endings {
+    pub count: u64,
+    /// Of those, the ones that show something of the controller.
+    pub results: BTreeMap<String, u64>,
+    /// The latest healing times.
+    pub heal_micros: Vec<u64>,
+}
+
+impl Endings {
+    pub(super) fn of(Ending { healing, heal_micros, .. }: &Ending) -> Self {
+        let results = healing.iter().map(|healing| (healing.to_string(), 1)).collect();
+        Self { count: 1, results, heal_micros: Vec::from_iter(*heal_micros) }
+    }
+
+    pub(super) fn add(&mut self, later: &Self) {
+        self.count = self.count.saturating_add(later.count);
+        for (result, count) in &later.results {
+            let total = self.results.entry(result.clone()).or_default();
+            *total = total.saturating_add(*count);
+        }
+        self.heal_micros.extend(&later.heal_micros);
+        self.heal_micros.drain(..self.heal_micros.len().saturating_sub(SAMPLES));
+    }
+
+    pub fn tally(&self) -> Tally {
+        let results = self.results.iter().filter_map(|(word, count)| Some((Healing::named(word)?, *count))).collect();
+        Tally { seen: self.count, results, heal_micros: self.heal_micros.clone() }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -90,6 +127,9 @@ pub struct Stored {
     /// A hash for each write that the entry has taken in, the latest last. Whichever replica or process comes to report
     /// such a write gives it the same hash.
     pub writes: Vec<String>,
+    /// Those of `writes` whose end `endings` has counted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ended: Vec<String>,
     /// The writes were not seen one by one, as after a restart, so they may be stored already under other hashes.
     #[serde(skip)]
     pub is_found: bool,

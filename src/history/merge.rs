@@ -117,7 +117,8 @@ fn is_next_round(earlier: &HistoryEntry, new: &HistoryEntry) -> bool {
         Event::EXPOSED | Event::DELETED => true,
         _ => false,
     };
-    was_undone && is_repeated && is_alike && new.since <= NEXT_ROUND_WITHIN.after(earlier.time)
+    let has_same_owner = (&earlier.owner_kind, &earlier.variant) == (&new.owner_kind, &new.variant);
+    was_undone && has_same_owner && is_repeated && is_alike && new.since <= NEXT_ROUND_WITHIN.after(earlier.time)
 }
 
 fn merged(earlier: &Stored, new: &Stored) -> Stored {
@@ -139,6 +140,15 @@ fn merged(earlier: &Stored, new: &Stored) -> Stored {
         let HistoryEntry { time, event, resolution, summary, .. } = new.entry.clone();
         (entry.time, entry.event, entry.resolution, entry.summary) = (time, event, resolution, summary);
         entry.since = entry.since.min(new.entry.since);
+    }
+    if !new.ended.iter().any(|write| earlier.ended.contains(write)) {
+        for (field, endings) in &new.entry.endings {
+            if entry.endings.len() < MAX_FIELDS || entry.endings.contains_key(field) {
+                entry.endings.entry(field.clone()).or_default().add(endings);
+            }
+        }
+        merged.ended.extend(new.ended.iter().cloned());
+        merged.ended.drain(..merged.ended.len().saturating_sub(MAX_WRITES));
     }
     entry.drift_id = entry.drift_id.take().or_else(|| new.entry.drift_id.clone());
     entry.cause = entry.cause.take().or_else(|| new.entry.cause.clone());

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::entry::{Change, Event, FORMAT, HistoryEntry, Stored};
+use super::entry::{Change, Endings, Event, FORMAT, HistoryEntry, Stored};
 use crate::drift::{Cause, Expected, FieldChange};
 use crate::journal::{Entry, Fact, wording};
 use crate::kinds::Kind;
@@ -40,7 +40,8 @@ pub fn of_journal(line: &Entry, public: &Entry, cluster: &str) -> Option<Stored>
         let as_gone = Entry::new(subject.clone(), Fact::Deleted { source: None }, *time);
         writes.insert(0, write_hash(&as_gone, &kept.first()?.0));
     }
-    let seconds = if let Fact::Resolved { seconds, .. } = fact { *seconds } else { 0.0 };
+    let (seconds, endings) =
+        if let Fact::Resolved { seconds, endings, .. } = fact { (*seconds, &endings[..]) } else { (0.0, &[][..]) };
     let mut entry = HistoryEntry {
         id: writes.first()?.clone(),
         time: *time,
@@ -57,6 +58,9 @@ pub fn of_journal(line: &Entry, public: &Entry, cluster: &str) -> Option<Stored>
         drift_id: drift_id.as_ref().map(|id| text(&id.0)),
         fields: kept.iter().map(stored_change).collect(),
         omitted_fields: changes.len() - kept.len(),
+        owner_kind: subject.owner_kind.as_deref().map(text),
+        variant: subject.variant.clone(),
+        endings: endings.iter().take(MAX_FIELDS).map(|it| (text(&it.field.to_string()), Endings::of(it))).collect(),
         ..HistoryEntry::default()
     };
     for (field, public) in entry.fields.iter_mut().zip(changes_of(public)) {
@@ -64,7 +68,8 @@ pub fn of_journal(line: &Entry, public: &Entry, cluster: &str) -> Option<Stored>
     }
     entry.sum_up();
     let is_found = kept.iter().all(|(change, _)| change.provenance.version.is_none());
-    Some(Stored { format: FORMAT, revision: 1, writes, is_found, entry })
+    let ended = if endings.is_empty() { Vec::new() } else { writes.clone() };
+    Some(Stored { format: FORMAT, revision: 1, writes, ended, is_found, entry })
 }
 
 /// The deletion of an object that must exist is a drift, which may never end.

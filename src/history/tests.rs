@@ -27,7 +27,7 @@ fn exposed(edit: &Finding, second: i64) -> Entry {
 }
 
 fn ended(edit: &Finding, resolution: Resolution, second: i64) -> Entry {
-    let fact = Fact::Resolved { resolution, seconds: 1.0 };
+    let fact = Fact::Resolved { resolution, seconds: 1.0, endings: Vec::new() };
     Entry { findings: vec![edit.clone()], drift_id: Some(DriftId(format!("{second}"))), ..line(fact, second) }
 }
 
@@ -212,7 +212,7 @@ fn an_id_confirms_no_guess_at_free_text() {
         let key = crate::kinds::Key::new(crate::fixtures::discovered("example.com", "Widget"), "shop", "web");
         let mut finding = crate::fixtures::finding("spec.password");
         (finding.actual, finding.write.provenance.version) = (Some(secret.into()), Some(7));
-        let fact = Fact::Resolved { resolution: Resolution::Undone, seconds: 1.0 };
+        let fact = Fact::Resolved { resolution: Resolution::Undone, seconds: 1.0, endings: Vec::new() };
         let line = Entry { findings: vec![finding], ..Entry::new(Subject::object(&key), fact, at(0)) };
         of_journal(&line, &line.without_free_text(), "").unwrap().entry.id
     };

@@ -37,7 +37,7 @@ pub enum OwnerChange {
 
 impl OwnerChange {
     /// `write` is a resource version, or `None` for a write from before this process started.
-    fn is_after(self, write: Option<u64>) -> bool {
+    pub fn is_after(self, write: Option<u64>) -> bool {
         match self {
             Self::At(version) => Some(version) > write,
             Self::WhileStopped => write.is_none(),

@@ -121,6 +121,9 @@ impl Profile {
         if let (Some(rendered), Some(rejected)) = (&mut rendered, &self.rejected) {
             rendered.is_owner_rejected = shared.flag(rejected)?;
         }
+        if let (Some(rendered), Some(variant)) = (&mut rendered, &self.variant) {
+            rendered.variant = Some(shared.text(variant)?).filter(|variant| !variant.is_empty());
+        }
         Ok(rendered)
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::drift::{DriftId, Expected, FieldChange, Finding};
+use crate::drift::{DriftId, Ending, Expected, FieldChange, Finding};
 use crate::kinds::{Key, Kind};
 use crate::model::duration::Duration;
 use crate::model::{ExposureCause, Hold, Mode, Path, Provenance, Resolution, Source};
@@ -63,6 +63,7 @@ pub struct Subject {
     pub name: Arc<str>,
     pub uid: Option<String>,
     pub owner_kind: Option<String>,
+    pub variant: Option<String>,
     /// The mode in force, where the object was judged.
     pub mode: Option<Mode>,
     /// The server refuses an Event in such a namespace.
@@ -77,6 +78,7 @@ impl Subject {
             name: Arc::clone(name),
             uid: None,
             owner_kind: None,
+            variant: None,
             mode: None,
             is_namespace_terminating: false,
         }
@@ -103,6 +105,7 @@ pub enum Fact {
     Resolved {
         resolution: Resolution,
         seconds: f64,
+        endings: Vec<Ending>,
     },
     Reverted {
         is_partial: bool,

@@ -28,7 +28,7 @@ fn facts() -> Vec<(Fact, &'static str)> {
             "the controller of its Redis has not healed this within 1m: CHANGE. Hint: look",
         ),
         (
-            Fact::Resolved { resolution: Resolution::Healed, seconds: 0.04 },
+            Fact::Resolved { resolution: Resolution::Healed, seconds: 0.04, endings: Vec::new() },
             "healed after 40 ms: spec.type had been changed from a to b (by kubectl-edit)",
         ),
         (
@@ -102,7 +102,7 @@ fn every_fact_has_its_sentence() {
 #[test]
 fn a_deletion_and_unapplied_intent_read_as_what_they_are() {
     let unapplied = |finding| Finding { cause: Cause::Unapplied, ..finding };
-    let healed = Fact::Resolved { resolution: Resolution::Healed, seconds: 0.04 };
+    let healed = Fact::Resolved { resolution: Resolution::Healed, seconds: 0.04, endings: Vec::new() };
     for (fact, finding, message) in [
         (Fact::Detected, missing_object(), "drifted: the object was deleted"),
         (Fact::Reverted { is_partial: false }, missing_object(), "reverted: the deleted object was recreated"),

@@ -9,7 +9,7 @@ use crate::drift::{Cause, Doubt, Evidence, Expected, FieldChange, Finding};
 use crate::kinds::{Key, Kind};
 use crate::model::duration::{Duration, elapsed};
 use crate::model::text::{printable, shorten, show, show_pair};
-use crate::model::{ExposureCause, Hold, MODE_LABEL, Mode, PAUSE_UNTIL, Path, Provenance};
+use crate::model::{ExposureCause, Healing, Hold, MODE_LABEL, Mode, PAUSE_UNTIL, Path, Provenance};
 use crate::revert::{Pause, PauseEnd, PauseList};
 
 /// The reason of the Event by which `check` finds a deletion.
@@ -84,8 +84,10 @@ fn sentence(entry: &Entry) -> String {
             let hint = hint.as_ref().map(|hint| format!(". Hint: {hint}")).unwrap_or_default();
             format!("the controller of its {owner} has not healed this within {heal_deadline}: {changes}{hint}")
         }
-        Fact::Resolved { resolution, seconds } => {
-            format!("{resolution} after {}: {}", elapsed(*seconds), first_few(entry.findings.iter().map(ended)))
+        Fact::Resolved { resolution, seconds, endings } => {
+            let is_on_reconcile = endings.iter().any(|ending| ending.healing == Some(Healing::OnReconcile));
+            let when = if is_on_reconcile { ", once its owner had changed" } else { "" };
+            format!("{resolution} after {}{when}: {}", elapsed(*seconds), first_few(entry.findings.iter().map(ended)))
         }
         Fact::Reverted { is_partial } => {
             let rest = if *is_partial { "; other drift remains" } else { "" };

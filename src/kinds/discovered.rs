@@ -56,6 +56,11 @@ impl Discovered {
         self.resource.qualified(&self.resource.plural)
     }
 
+    /// Whether its CRD may allow a change of `path` and refuse the way back.
+    pub fn has_transition_rule(&self, path: &Path) -> bool {
+        self.root.has_transition_rule(path)
+    }
+
     /// The value at `path` with [`HIDDEN`] in place of whatever may be a password.
     pub fn without_free_text(&self, path: &Path, value: &Value) -> Value {
         self.root.at(path).without_free_text(value)

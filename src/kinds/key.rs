@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Kind;
-use crate::model::text::printable;
+use crate::model::text::{printable, shell_word};
 
 /// Names an audited object. It is one pointer wide, because every index and queue holds a copy.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,12 +38,15 @@ impl Key {
         Self::new(Kind::Service, namespace, "")
     }
 
+    /// `svc/web`
+    pub fn short_name(&self) -> String {
+        format!("{}/{}", self.kind.names().short, printable(&self.name))
+    }
+
     /// The object as a command takes it: `svc/web -n shop`.
     pub fn argument(&self) -> String {
-        let object = format!("{}/{}", self.kind.names().short, self.name);
-        let is_plain = object.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.:@".contains(c));
-        // RBAC allows nearly any name, and the command is meant to be pasted into a shell.
-        let object = if is_plain { object } else { format!("'{}'", printable(&object).replace('\'', r"'\''")) };
+        // RBAC allows nearly any name.
+        let object = shell_word(&self.short_name());
         if self.is_cluster_scoped() { object } else { format!("{object} -n {}", printable(&self.namespace)) }
     }
 }

@@ -74,6 +74,21 @@ words! {
 }
 
 words! {
+    /// What a drift that has ended shows of its object's controller.
+    Healing {
+        InTime = "healed",
+        /// By itself, but after `heal_deadline`.
+        Late = "late",
+        /// Only once its owner had changed.
+        OnReconcile = "on-reconcile",
+        /// It was a gap, and something else ended it.
+        Never = "never",
+        /// A revert left it no chance.
+        RevertedFirst = "reverted-first",
+    }
+}
+
+words! {
     /// What has made a Service reachable from further away. Only the first two page.
     ExposureCause {
         Drift = "drift",

@@ -9,9 +9,9 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::drift::{field_from_v1, field_to_v1};
 use super::exposure::{undeclared_from_v1, undeclared_to_v1};
-use super::v1;
+use super::{tally, v1};
 use crate::drift::{
-    Basis, BriefChange, Deferral, DeferralReason, Delegation, Exceptions, Field, History, Tally, Undeclared, Wipe,
+    Basis, BriefChange, Deferral, DeferralReason, Delegation, Exceptions, Field, History, Undeclared, Wipe,
 };
 use crate::intent::Baseline;
 use crate::managers::{Authors, Claim, Successor};
@@ -38,6 +38,7 @@ pub struct Activity {
     pub history: History,
     /// The kind of controller that `history` is about.
     pub owner_kind: Option<String>,
+    pub variant: Option<String>,
     pub undeclared: Option<Box<Undeclared>>,
 }
 
@@ -84,11 +85,8 @@ impl BaselineRecord {
         let (seen, seen_digests) = split(&self.seen);
         let (good, good_digests) =
             if let LastGood::Earlier(good) = &self.last_good { Some(split(good)) } else { None }.unzip();
-        let Activity { accepted, pause, lapsed_pause, reverts, history, owner_kind, undeclared } =
+        let Activity { accepted, pause, lapsed_pause, reverts, history, owner_kind, variant, undeclared } =
             self.activity.clone();
-        let tally = |(path, Tally { seen, healed, heal_micros }): (Path, Tally)| {
-            (path.to_string(), v1::Tally { seen, healed, heal_micros })
-        };
         let baseline = self.baseline.as_ref().map(baseline_to_v1);
         let in_baseline: HashSet<_> = baseline.iter().flat_map(|baseline| annotations_of(&baseline.document)).collect();
         let others = |values: &LargeValues| values.values().filter(|text| !in_baseline.contains(&**text)).collect();
@@ -117,8 +115,9 @@ impl BaselineRecord {
             lapsed_pause: lapsed_pause.map(pause_to_v1),
             reverts: reverts.map(reverts_to_v1),
             undeclared: undeclared.map(|undeclared| undeclared_to_v1(*undeclared)),
-            history: history.0.into_iter().map(tally).collect(),
+            history: history.0.into_iter().map(|(path, tally)| (path.to_string(), tally::to_v1(tally))).collect(),
             owner_kind,
+            variant,
         }
     }
 
@@ -143,12 +142,13 @@ impl BaselineRecord {
             undeclared: spec.undeclared.map(undeclared_from_v1).transpose()?.map(Box::new),
             history: History::default(),
             owner_kind: spec.owner_kind,
+            variant: spec.variant,
         };
         if let Some(v1::Acceptance { at, fields, author }) = spec.accepted {
             activity.accepted = Some(Acceptance { at, fields: paths(&fields)?, author });
         }
-        for (path, v1::Tally { seen, healed, heal_micros }) in spec.history {
-            activity.history.0.insert(path.parse()?, Tally { seen, healed, heal_micros });
+        for (path, stored) in spec.history {
+            activity.history.0.insert(path.parse()?, tally::from_v1(stored));
         }
         let large_values = large.map(|large| {
             let in_baseline = spec.baseline.iter().flat_map(|baseline| annotations_of(&baseline.document));

@@ -58,6 +58,7 @@ impl DriftRecord {
         Some(Self(v1::DriftSpec {
             id: drift.id.as_ref().map(|id| id.0.clone()).unwrap_or_default(),
             owner_kind: drift.owner_kind.clone(),
+            variant: drift.variant.clone(),
             fields,
             hold: drift.hold.map(|hold| hold.word().to_owned()),
             hint: drift.hint.clone(),
@@ -79,7 +80,7 @@ impl DriftRecord {
     }
 
     pub(super) fn into_drift(self) -> Result<Drift, Box<dyn Error>> {
-        let v1::DriftSpec { id, owner_kind, fields, hold, hint, preexisting, told, .. } = self.0;
+        let v1::DriftSpec { id, owner_kind, variant, fields, hold, hint, preexisting, told, .. } = self.0;
         Ok(Drift {
             id: (!id.is_empty()).then_some(DriftId(id)),
             fields: fields.into_iter().map(|field| field_from_v1(field, preexisting)).collect::<Result<_, _>>()?,
@@ -87,6 +88,7 @@ impl DriftRecord {
             last_decision_hash: (!told.is_empty()).then_some(told),
             absent_since: None,
             owner_kind,
+            variant,
             hint,
             preexisting,
         })

@@ -69,6 +69,8 @@ pub struct BaselineSpec {
     pub large_annotations: Option<LargeAnnotations>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undeclared: Option<Undeclared>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -215,6 +217,10 @@ pub struct Tally {
     pub seen: u64,
     pub healed: u64,
     pub heal_micros: Vec<u64>,
+    /// The ends other than a healing in time. `healed` includes those that are `late` or `on-reconcile`, as it does in
+    /// release 0.1.0, which neither writes nor reads this.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub results: BTreeMap<String, u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -223,6 +229,9 @@ pub struct DriftSpec {
     #[serde(default)]
     pub id: String,
     pub owner_kind: Option<String>,
+    /// Release 0.1.0 neither writes nor reads it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
     #[serde(default)]
     pub fields: Vec<Field>,
     pub hold: Option<String>,

@@ -7,7 +7,7 @@
 //! The server gives some fields to whoever updates the object, changed or not, and so to that second write too.
 //! Those take a [`Transfer`].
 
-mod fields;
+pub mod fields;
 mod owners;
 
 use serde_json::{Value, json};
@@ -57,12 +57,17 @@ pub fn patch(live: &Snapshot, previous_owners: &PreviousOwners) -> Option<Value>
         return None;
     }
 
+    Some(patch_of_entries(&live.object, &entries))
+}
+
+/// The merge patch that gives exactly the version `live` these `managedFields`.
+pub fn patch_of_entries(live: &Object, entries: &[(&ManagedFieldsEntry, Vec<Route>)]) -> Value {
     let mut rewritten: Vec<_> = entries.iter().filter(|(_, routes)| !routes.is_empty()).map(encode).collect();
     if rewritten.is_empty() {
         // An empty list would mean "no change".
         rewritten.push(json!({}));
     }
-    Some(json!({"metadata": {"resourceVersion": live.object.metadata.resource_version, "managedFields": rewritten}}))
+    json!({"metadata": {"resourceVersion": live.metadata.resource_version, "managedFields": rewritten}})
 }
 
 fn encode((entry, routes): &(&ManagedFieldsEntry, Vec<Route>)) -> Value {

@@ -161,7 +161,7 @@ fn drop_digests(body: &mut Value) {
 }
 
 /// The RFC 7386 patch that turns the object `from` into the object `to`.
-fn merge_patch(from: &Value, to: &Value) -> Value {
+pub fn merge_patch(from: &Value, to: &Value) -> Value {
     let (Value::Object(from), Value::Object(to)) = (from, to) else { return to.clone() };
     let removed = from.keys().filter(|name| !to.contains_key(*name)).map(|name| (name.clone(), Value::Null));
     let changed = to.iter().filter(|(name, value)| from.get(*name) != Some(value));

@@ -94,15 +94,18 @@ fn health(state: &Gauges<'_>, files: &FileHealth) -> Vec<Family> {
     ]
 }
 
-fn inventory(state: &Gauges<'_>) -> [Family; 4] {
+fn inventory(state: &Gauges<'_>) -> [Family; 5] {
     let mut objects = Family::new("objects", "Objects, by the source of their intent.");
     for ((namespace, kind, source), count) in &state.objects {
         let source = source.map_or("none", Source::word);
         objects.add([("kind", kind.title()), ("namespace", namespace), ("source", source)], *count as f64);
     }
     let mut unknown = Family::new("objects_unknown", "Objects that cannot be judged.");
-    for ((namespace, kind), count) in &state.unknown {
-        unknown.add([("kind", kind.title()), ("namespace", namespace)], *count as f64);
+    let mut probed = Family::new("objects_probed", "Objects that are not judged while an edit of the probe stands.");
+    for (family, counts) in [(&mut unknown, &state.unknown), (&mut probed, &state.probed)] {
+        for ((namespace, kind), count) in counts {
+            family.add([("kind", kind.title()), ("namespace", namespace)], *count as f64);
+        }
     }
     let mut modes = Family::new("namespace_mode", "1 for the mode in force in a namespace.");
     for (namespace, mode) in &state.modes {
@@ -110,7 +113,7 @@ fn inventory(state: &Gauges<'_>) -> [Family; 4] {
     }
     let waiting = state.waiting_reverts as f64;
     let waiting = Family::single("reverts_waiting", "Reverts that are due and wait for max_per_minute.", waiting);
-    [objects, unknown, modes, waiting]
+    [objects, unknown, probed, modes, waiting]
 }
 
 fn windows(state: &Gauges<'_>) -> [Family; 3] {

@@ -12,6 +12,7 @@ use crate::model::text::{printable, shorten};
 const OTHER: &str = "other";
 const MAX_VALUE_BYTES: usize = 64;
 pub const MAX_OWNER_KINDS: usize = 100;
+pub const MAX_VARIANTS: usize = 100;
 
 /// Admits the first `limit` distinct values of a label, and replaces the rest with [`OTHER`].
 pub struct Bounded {

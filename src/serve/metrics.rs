@@ -8,10 +8,10 @@ use prometheus::proto::{Counter, MetricFamily};
 use prometheus::{Gauge, IntCounter, IntCounterVec, Opts, Registry, TextEncoder};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::counters::{Counters, register};
+use super::counters::{BoundedLabels, Counters, register};
 use super::family::seconds;
 use super::gauges::{FileHealth, GaugeCollector};
-use super::labels::{self, Bounded, MAX_OWNER_KINDS};
+use super::labels::{self, Bounded, MAX_OWNER_KINDS, MAX_VARIANTS};
 use crate::engine::Gauges;
 use crate::journal::{Entry, Fact};
 
@@ -46,6 +46,7 @@ pub struct Metrics {
     pub files: FileHealth,
     namespaces: Bounded,
     owner_kinds: Bounded,
+    variants: Bounded,
 }
 
 impl Metrics {
@@ -81,6 +82,7 @@ impl Metrics {
             files: FileHealth::default(),
             namespaces: Bounded::new(MAX_NAMESPACES),
             owner_kinds: Bounded::new(MAX_OWNER_KINDS),
+            variants: Bounded::new(MAX_VARIANTS),
             registry,
         };
         // An alert on an increase needs the zero that comes before the first error.
@@ -109,9 +111,12 @@ impl Metrics {
             return self.count_error(Component::Decode);
         }
         let Some(kind) = subject.kind else { return };
-        let namespace = self.namespaces.admit(&subject.namespace);
-        let owner_kind = self.owner_kinds.admit(subject.owner_kind.as_deref().unwrap_or("none"));
-        self.counters.iter().for_each(|counters| counters.count(entry, kind, &namespace, &owner_kind));
+        let bounded = BoundedLabels {
+            namespace: self.namespaces.admit(&subject.namespace),
+            owner_kind: self.owner_kinds.admit(subject.owner_kind.as_deref().unwrap_or("none")),
+            variant: subject.variant.as_deref().map(|variant| self.variants.admit(variant)).unwrap_or_default(),
+        };
+        self.counters.iter().for_each(|counters| counters.count(entry, kind, &bounded));
     }
 
     pub fn render(&self, state: &Gauges<'_>) -> Result<String, String> {
@@ -139,11 +144,11 @@ mod tests {
 
     use super::*;
     use crate::config::Config;
-    use crate::drift::{BriefChange, Drift, Exposure, Field, Undeclared};
+    use crate::drift::{BriefChange, Drift, Ending, Exposure, Field, Undeclared};
     use crate::fixtures::{SERVICE, announced, at, documented, finding};
     use crate::journal::Subject;
     use crate::kinds::Key;
-    use crate::model::{ExposureCause, Hold, Mode, Resolution};
+    use crate::model::{ExposureCause, Healing, Hold, Mode, Resolution};
     use crate::revert::{Pause, Reverts};
     use crate::watch::{Topic, WatchId};
 
@@ -162,17 +167,18 @@ mod tests {
         let watch = WatchId { topic: Topic::Namespaces, namespace: None };
         let mut metrics = Metrics::new().unwrap();
         metrics.files.manifests_loaded = Some(at(0));
+        let healed = Ending { field: edit.path.head(), healing: Some(Healing::InTime), heal_micros: None };
+        let subject = Subject { owner_kind: Some("Shop".to_owned()), ..Subject::object(&key) };
         let facts = [
             Fact::Detected,
-            Fact::Resolved { resolution: Resolution::Healed, seconds: 1.0 },
+            Fact::Resolved { resolution: Resolution::Healed, seconds: 1.0, endings: vec![healed] },
             Fact::DryRun,
             Fact::Exposed { cause: ExposureCause::Deploy, changes: Vec::new() },
             Fact::Deleted { source: None },
         ];
         if is_leading {
             for fact in facts {
-                metrics
-                    .count(&Entry { findings: vec![edit.clone()], ..Entry::new(Subject::object(&key), fact, at(0)) });
+                metrics.count(&Entry { findings: vec![edit.clone()], ..Entry::new(subject.clone(), fact, at(0)) });
             }
         }
         let config = Config::parse("[[window]]\nschedule = '0 22 * * FRI'\nduration = '4h'").unwrap();
@@ -181,6 +187,7 @@ mod tests {
             watches: vec![(&watch, true, Some(at(0)))],
             objects: [(("shop", SERVICE, None), 1)].into(),
             unknown: [(("shop", SERVICE), 1)].into(),
+            probed: [(("shop", SERVICE), 1)].into(),
             modes: vec![("shop", Mode::Audit)],
             drifts: vec![(&key, &drift)],
             undeclared: vec![(&key, &undeclared)],

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::family::{Family, Label, seconds};
-use super::labels::{self, Bounded, MAX_OWNER_KINDS};
+use super::labels::{self, Bounded, MAX_OWNER_KINDS, MAX_VARIANTS};
 use crate::drift::{BriefChange, Cause, Drift, Exposure, Field};
 use crate::engine::Gauges;
 use crate::kinds::Key;
@@ -119,7 +119,7 @@ fn drifts(state: &Gauges<'_>, exposures: &mut Family) -> [Family; 6] {
         Family::new("gap_start_timestamp_seconds", "When a field drifted that its controller has not healed.");
     let mut held = Family::new("revert_held", "1 for the guard that stops an object's revert.");
     let (mut actors, mut owner_kinds) = (Bounded::new(MAX_ACTORS), Bounded::new(MAX_OWNER_KINDS));
-    let mut users = Bounded::new(MAX_USERS);
+    let (mut users, mut variants) = (Bounded::new(MAX_USERS), Bounded::new(MAX_VARIANTS));
     let rank = |drift: &&Drift| drift.announced().map(|field| urgency(field.exposure.as_ref())).min();
     for (key, drift) in capped(&state.drifts, rank) {
         let owner_kind = owner_kinds.admit(drift.owner_kind.as_deref().unwrap_or("none"));
@@ -138,7 +138,9 @@ fn drifts(state: &Gauges<'_>, exposures: &mut Family) -> [Family; 6] {
             }
         }
         for field in one_per_field(key, drift.announced().filter(|field| field.gap)) {
-            let more = [("owner_kind", &*owner_kind), ("preexisting", word(field.predates_install))];
+            let variant = drift.variant.as_deref().map(|variant| variants.admit(variant)).unwrap_or_default();
+            let more =
+                [("owner_kind", &*owner_kind), ("variant", &variant), ("preexisting", word(field.predates_install))];
             gaps.add(labels_of(field).with(more), seconds(field.since()));
         }
         if let Some(since) = drift.since() {

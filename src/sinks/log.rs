@@ -57,7 +57,7 @@ pub fn write(entry: &Entry, cluster: &str) {
         if let Fact::Deleted { source } = fact { *source } else { findings.first().map(|finding| finding.source) };
     let cause = if let Fact::Exposed { cause, .. } = fact { Some(cause.word()) } else { None };
     let (resolution, seconds) = match fact {
-        Fact::Resolved { resolution, seconds } => (Some(resolution.word()), Some(*seconds)),
+        Fact::Resolved { resolution, seconds, .. } => (Some(resolution.word()), Some(*seconds)),
         _ => (None, None),
     };
     // In text, the message has them already.

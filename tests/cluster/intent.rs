@@ -19,5 +19,6 @@ mod owners;
 mod profiles;
 mod records;
 mod rejected_owners;
+mod report;
 mod stories;
 mod writers;

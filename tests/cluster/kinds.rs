@@ -3,7 +3,7 @@
 mod cases;
 mod discovery;
 mod generated;
-mod generators;
+pub mod generators;
 mod safety;
 mod workloads;
 

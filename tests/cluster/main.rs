@@ -23,6 +23,7 @@ mod kinds;
 mod launcher;
 mod modes;
 mod monitoring;
+mod probe;
 mod property;
 mod released;
 mod reload;

@@ -34,7 +34,9 @@ fn corrected(mut released: Capture) -> Capture {
 fn the_same_scenario_still_produces_all_that_the_release_did() {
     let cluster = Cluster::private(&[]);
     let daemon = scenario::play(&cluster);
-    let released = corrected(Capture::released());
+    let mut released = corrected(Capture::released());
+    // The release also counted a gap that ended after its deadline as healed.
+    released.report["rows"][3]["healed"] = 0.into();
     wait_until_nothing_is_lost("all that the release produced", || {
         let today = Capture::take(&cluster, &daemon);
         today.write(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("released"));

@@ -16,9 +16,9 @@ import { asTable, type Context, fillIn, instant, overRange } from './prometheus.
 const { createDataFrame, FieldType, getFieldDisplayName } = grafana;
 
 // Grafana's application fills these two registries, with editors that nothing here needs.
-const { sortByTransformer, filterFieldsByNameTransformer, organizeFieldsTransformer } = grafana.standardTransformers;
+const { sortByTransformer, filterFieldsByNameTransformer, organizeFieldsTransformer, groupingToMatrixTransformer } = grafana.standardTransformers;
 grafana.standardTransformersRegistry.setInit(() =>
-  [sortByTransformer, filterFieldsByNameTransformer, organizeFieldsTransformer].map((transformer) => {
+  [sortByTransformer, filterFieldsByNameTransformer, organizeFieldsTransformer, groupingToMatrixTransformer].map((transformer) => {
     const { id, name } = transformer;
     return { id, name, transformation: () => Promise.resolve(transformer) } as TransformerRegistryItem;
   }),

@@ -74,13 +74,22 @@ impl Found {
 
     /// Where the history starts, and what it lacks.
     pub fn extent(&self) -> Vec<String> {
-        const NAMED: usize = 10;
         let mut lines = vec![match self.start {
             Some(start) => format!("The history starts at {start:.0}, with its oldest entry."),
             None => {
                 "The history has no entry here. -A looks in every namespace; `driftwarden run` records it.".to_owned()
             }
         }];
+        lines.extend(self.evictions());
+        if self.truncated {
+            lines.push(format!("These are the latest {}; raise --limit for earlier ones.", self.entries.len()));
+        }
+        lines
+    }
+
+    pub fn evictions(&self) -> Vec<String> {
+        const NAMED: usize = 10;
+        let mut lines = Vec::new();
         for Evicted { namespace, count, time } in self.evicted.iter().take(NAMED) {
             let entries = if *count == 1 { "entry" } else { "entries" };
             lines.push(format!("Evicted from {namespace}: {count} {entries}, up to {time:.0}."));
@@ -90,9 +99,6 @@ impl Found {
                 "Entries were also evicted from {}, which -o json names.",
                 count(self.evicted.len() - NAMED, "more namespace")
             ));
-        }
-        if self.truncated {
-            lines.push(format!("These are the latest {}; raise --limit for earlier ones.", self.entries.len()));
         }
         lines
     }

@@ -10,6 +10,7 @@ use crate::drift::Replica;
 use crate::journal::{Entry, Fact, Subject};
 use crate::kinds::{Key, Kinds};
 use crate::model::{MODE_LABEL, Mode, Object};
+use crate::probe;
 use crate::revert::{Pause, PauseList};
 
 #[derive(Clone, PartialEq)]
@@ -19,6 +20,7 @@ pub struct Namespace {
     /// What its annotations ask for, and when that was written.
     pause: Option<(Pause, Option<Timestamp>)>,
     pub is_terminating: bool,
+    pub allows_probe: bool,
 }
 
 /// A namespace as it was last reviewed, so that only changes are announced.
@@ -94,6 +96,7 @@ impl Namespaces {
             label: object.label(MODE_LABEL).map(str::to_owned),
             pause: Pause::read(object, None).map(|pause| (pause, Pause::written_at(object))),
             is_terminating: object.metadata.deletion_timestamp.is_some(),
+            allows_probe: probe::is_allowed_in(object),
         };
         let name = self.shared_name(&object.metadata.name);
         self.known.insert(Arc::clone(&name), namespace);

@@ -34,6 +34,8 @@ pub struct Profile {
     pub(super) bindings: Vec<Binding>,
     /// True while the operator refuses to act on the owner, so that a missing child is not surely wanted.
     pub(super) rejected: Option<Expression>,
+    /// What tells this owner's children apart from those of others of its kind, in the report.
+    pub(super) variant: Option<Expression>,
     pub(super) children: Vec<Child>,
 }
 
@@ -152,7 +154,7 @@ impl Profile {
         }
         let mut outer = vec!["owner"];
         check_bindings(&self.bindings, &mut outer)?;
-        check_names(&self.rejected, &outer)?;
+        check_names(self.rejected.iter().chain(&self.variant), &outer)?;
         for child in &self.children {
             let mut names = outer.clone();
             check_names(&child.each, &names)?;

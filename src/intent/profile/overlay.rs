@@ -14,6 +14,7 @@ pub struct Rendered {
     pub(super) origin: String,
     pub(super) must_exist: bool,
     pub(in crate::intent) is_owner_rejected: bool,
+    pub(in crate::intent) variant: Option<String>,
     pub(super) notes: Vec<String>,
     /// The profile's `managers`.
     pub(in crate::intent) operators: Vec<String>,
@@ -62,6 +63,7 @@ impl Rendered {
             origin: String::new(),
             must_exist,
             is_owner_rejected: false,
+            variant: None,
             notes,
             operators: Vec::new(),
             document,

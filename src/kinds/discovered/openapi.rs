@@ -69,6 +69,12 @@ struct Schema {
     validations: Vec<Validation>,
 }
 
+impl Schema {
+    fn transition_rules(&self) -> impl Iterator<Item = &str> {
+        self.validations.iter().map(|it| it.rule.as_str()).filter(|rule| rule.contains("oldSelf"))
+    }
+}
+
 #[derive(Deserialize)]
 struct Validation {
     rule: String,
@@ -138,7 +144,10 @@ impl<'a> OpenApi<'a> {
             _ if schema.is_int_or_string && schema.pattern.contains("[KMGTPE]i") => plain(Node::Quantity),
             _ if schema.is_int_or_string => Type::new(Node::Port, Shape::FreeText),
             _ if schema.format == "int-or-string" => plain(Node::Port),
-            (_, "string") if !schema.r#enum.is_empty() => plain(Node::Choice(&[])),
+            (_, "string") if !schema.r#enum.is_empty() => {
+                let words = schema.r#enum.iter().filter_map(Value::as_str).map(|word| leak(word.to_owned()));
+                plain(Node::Choice(Vec::from_iter(words).leak()))
+            }
             (_, "string") if defaults::is_name(place.built_in.is_some(), place.field) => plain(Node::Text),
             (_, "string") => Type::new(Node::Text, Shape::FreeText),
             (_, "integer" | "number") => plain(Node::Integer),
@@ -156,6 +165,7 @@ impl<'a> OpenApi<'a> {
         built.is_atomic = schema.map_type.as_ref().map_or(built.is_atomic, |map_type| map_type == "atomic");
         let forbids_change = |it: &Validation| ["self==oldSelf", "oldSelf==self"].contains(&&*it.rule.replace(' ', ""));
         built.is_immutable = schema.validations.iter().any(forbids_change);
+        built.has_transition_rule = schema.properties.is_empty() && schema.transition_rules().next().is_some();
         Ok(built)
     }
 
@@ -176,7 +186,9 @@ impl<'a> OpenApi<'a> {
     fn structure(&mut self, schema: &Schema, built_in: Option<&str>, more: Option<Field>) -> serde_json::Result<Type> {
         let mut fields = Vec::from_iter(more);
         for (name, property) in &schema.properties {
-            let of = self.build(property, Place { built_in, field: name })?;
+            let mut of = self.build(property, Place { built_in, field: name })?;
+            let names_no_field = |rule: &str| !schema.properties.keys().any(|name| rule.contains(name));
+            of.has_transition_rule |= schema.transition_rules().any(|rule| rule.contains(name) || names_no_field(rule));
             let drops_zero = built_in.is_some() && defaults::drops_zero(name, &of.node);
             let default = built_in.and_then(|it| defaults::of(it, name)).or(property.default.as_ref());
             fields.push(Field {

@@ -16,6 +16,8 @@ pub(super) struct Type {
     /// Whoever changes a part of it owns all of it.
     pub is_atomic: bool,
     pub is_immutable: bool,
+    /// A rule of its CRD compares it with its earlier value, so a change may be impossible to take back.
+    pub has_transition_rule: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +54,7 @@ impl Type {
     pub const ANY: Self = Self::new(Node::ANY, Shape::Any);
 
     pub const fn new(node: Node, shape: Shape) -> Self {
-        Self { node, shape, is_atomic: false, is_immutable: false }
+        Self { node, shape, is_atomic: false, is_immutable: false, has_transition_rule: false }
     }
 
     fn field(&self, name: &str) -> Option<&'static Field> {
@@ -73,6 +75,10 @@ impl Type {
 
     pub fn is_immutable(&self, path: &Path) -> bool {
         (1..=path.steps().len()).any(|depth| self.at(&path.prefix(depth)).is_immutable)
+    }
+
+    pub fn has_transition_rule(&self, path: &Path) -> bool {
+        (1..=path.steps().len()).any(|depth| self.at(&path.prefix(depth)).has_transition_rule)
     }
 
     pub fn missing_field(&self, value: &Value) -> Option<&'static str> {

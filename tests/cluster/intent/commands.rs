@@ -63,7 +63,7 @@ fn report_counts_by_owner_kind_and_field_across_a_restart() {
     wait_for_report(3);
     daemon.kill();
     let table = ns.driftwarden(&["report"]).succeeds();
-    assert_eq!(row(&table, "Component")[1..], ["spec.ports", "1", "0", "never", "healed", "1"]);
+    assert_eq!(row(&table, "Component")[2..], ["Service", "spec.ports", "1", "1", "1", "never", "healed"]);
 }
 
 #[test]

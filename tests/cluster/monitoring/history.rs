@@ -36,7 +36,8 @@ fn child(ns: &Namespace, name: &str) -> Object {
     let owner = ns.apply("tests", &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}));
     let uid = owner.field("/metadata/uid");
     let reference = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": uid, "controller": true});
-    ns.create("operator", &with(service(name), json!({"metadata": {"ownerReferences": [reference]}})))
+    let metadata = json!({"ownerReferences": [reference], "labels": {"app.kubernetes.io/name": name}});
+    ns.create("operator", &with(service(name), json!({"metadata": metadata})))
 }
 
 #[track_caller]

@@ -113,6 +113,16 @@
         - "- | stage | Not reporting | - | - | - | - | - | - | - | -"
         - 57.3 mins | prod | history-pay | Service | held | ConfigMap | spec.publishNotReadyAddresses | false | true | script | false
         - 1.02 hours | prod | history-shop | Service | redis | ConfigMap | spec.type | ClusterIP | LoadBalancer | kubectl-edit | false
+      Healed for one variant, but not for this one:
+        - Drifts | Owner | Variant | Kind | Field
+        - "- | Not reporting | - | - | -"
+        - 1 | ConfigMap | redis | Service | spec.type
+      What each owner heals:
+        - Owner, kind, field and variant | Healed | Never
+        - ConfigMap Service spec.publishNotReadyAddresses held | - | 1
+        - ConfigMap Service spec.type mysql | 5 | -
+        - ConfigMap Service spec.type redis | - | 1
+        - Not reporting | - | -
       Heal rate by owner: [Healed | Owner, "- | Not reporting", 71.4% | ConfigMap]
       Median time to heal by owner: [Median | Owner, "- | Not reporting", "*s | ConfigMap"]
       95th percentile time to heal by owner: [95th percentile | Owner, "- | Not reporting", "*s | ConfigMap"]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
+use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
@@ -112,22 +113,21 @@ impl Run {
         self
     }
 
-    #[track_caller]
-    pub fn output(mut self) -> Output {
+    /// Starts it without waiting.
+    pub fn spawn(mut self) -> Running {
         // Files rather than pipes, so that nothing has to drain them while the deadline is watched.
         let mut files = [(); 3].map(|()| tempfile::tempfile().expect("a temporary file"));
         files[0].write_all(self.stdin.as_bytes()).and_then(|()| files[0].rewind()).expect("write the input");
         let [stdin, stdout, stderr] = files.each_ref().map(|file| file.try_clone().expect("share the file"));
         let words = std::iter::once(self.command.get_program()).chain(self.command.get_args());
         let command = words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" ");
-        let mut process = Process(self.command.stdin(stdin).stdout(stdout).stderr(stderr).spawn().expect(&command));
-        let status = eventually_some(&format!("the end of `{command}`"), || process.exited());
-        let [_, stdout, stderr] = files.map(|mut file| {
-            let mut text = String::new();
-            file.rewind().and_then(|()| file.read_to_string(&mut text)).expect("read the output as UTF-8");
-            text
-        });
-        Output { command, code: status.code(), stdout, stderr }
+        let process = Process(self.command.stdin(stdin).stdout(stdout).stderr(stderr).spawn().expect(&command));
+        Running { process, command, files }
+    }
+
+    #[track_caller]
+    pub fn output(self) -> Output {
+        self.spawn().finish()
     }
 
     /// Runs it, and fails unless it exits with `code`.
@@ -141,6 +141,26 @@ impl Run {
     #[track_caller]
     pub fn succeeds(self) -> Output {
         self.exits(0)
+    }
+}
+
+pub struct Running {
+    pub process: Process,
+    command: String,
+    files: [File; 3],
+}
+
+impl Running {
+    #[track_caller]
+    pub fn finish(self) -> Output {
+        let Self { mut process, command, files } = self;
+        let status = eventually_some(&format!("the end of `{command}`"), || process.exited());
+        let [_, stdout, stderr] = files.map(|mut file| {
+            let mut text = String::new();
+            file.rewind().and_then(|()| file.read_to_string(&mut text)).expect("read the output as UTF-8");
+            text
+        });
+        Output { command, code: status.code(), stdout, stderr }
     }
 }
 

@@ -1,0 +1,115 @@
+//! Touches an object's owner with an annotation, which makes most operators reconcile, and takes that away again.
+
+use kube::core::Request;
+use kube::core::params::{ListParams, Patch, PatchParams};
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::{RETRY_DELAY, persistently};
+use crate::cluster::api::{Api, WithMetadata};
+use crate::cluster::error::Error;
+use crate::cluster::{discovery, writer};
+use crate::kinds::Key;
+use crate::model::{Metadata, Object, OwnerVersion, Reference};
+use crate::probe::{KEY, OwnerName, TOUCH_MANAGER, without_manager};
+
+/// How often the copies of the annotation are removed while a controller keeps making them.
+const SWEEPS: u32 = 10;
+
+pub struct Owner {
+    pub name: OwnerName,
+    /// As kubectl takes it, with its group.
+    pub resource: String,
+    collection: Request,
+}
+
+fn annotation(value: Value) -> Value {
+    json!({"metadata": {"annotations": {KEY: value}}})
+}
+
+impl Owner {
+    /// The API version through which a kind that has been listed is read.
+    pub fn listed_version(api: &Api, reference: &Reference) -> Option<String> {
+        discovery::recall(api, &reference.kind).map(|kind| kind.resource.version)
+    }
+
+    /// The owner of an object in `namespace`; `None` if the server does not have its kind.
+    pub async fn locate(api: &Api, namespace: &str, name: OwnerName) -> Result<Option<Self>, Error> {
+        let kind = match discovery::discover(api, &name.group_kind(), std::slice::from_ref(&name.version)).await {
+            Err(error) if error.is_not_found() => return Ok(None),
+            other => other?,
+        };
+        let resource = format!("{}.{}", kind.resource.plural, name.group).trim_end_matches('.').to_owned();
+        Ok(Some(Self { collection: kind.collection(Some(namespace)), resource, name }))
+    }
+
+    pub async fn read(&self, api: &Api) -> Result<Option<Object>, Error> {
+        api.find(&self.collection, &self.name.name).await
+    }
+
+    /// Fails if the server would refuse a touch.
+    pub async fn try_touch(&self, api: &Api) -> Result<(), Error> {
+        let patch = Patch::Merge(annotation("1".into()));
+        let request = self.collection.patch(&self.name.name, &PatchParams::default().dry_run(), &patch)?;
+        api.call::<IgnoredAny>(request).await.map(drop)
+    }
+
+    /// `None` if it is gone.
+    pub async fn generation(&self, api: &Api) -> Result<Option<i64>, Error> {
+        let found: Option<WithMetadata<OwnerVersion>> = api.find(&self.collection, &self.name.name).await?;
+        Ok(found.map(|owner| owner.metadata.generation))
+    }
+
+    /// Returns its generation afterwards.
+    pub async fn touch(&self, api: &Api) -> Result<i64, Error> {
+        let patch = annotation(api.now().to_string().into());
+        let touched: WithMetadata<OwnerVersion> =
+            api.patch(&self.collection, &self.name.name, TOUCH_MANAGER, &patch).await?;
+        Ok(touched.metadata.generation)
+    }
+
+    /// Removes the annotation, also from the owner's children of the same kind as `child`. A Deployment, for one,
+    /// copies its annotations to its ReplicaSet, and never removes them there.
+    pub async fn untouch(&self, api: &Api, child: &Key) -> Result<(), Error> {
+        let Some(owner) = persistently(async || remove(api, &self.collection, &self.name.name).await).await? else {
+            return Ok(());
+        };
+        let children = writer::collection_of(child);
+        let has_copy = |it: &Metadata| {
+            let is_child =
+                it.name == *child.name || it.owner_references.iter().any(|its| its.uid == owner.metadata.uid);
+            is_child && it.annotations.contains_key(KEY)
+        };
+        for _ in 0..SWEEPS {
+            let all =
+                persistently(async || api.list_metadata::<Metadata>(&children, &ListParams::default()).await).await?;
+            let copies = Vec::from_iter(all.into_iter().filter(has_copy));
+            if copies.is_empty() {
+                break;
+            }
+            for copy in copies {
+                persistently(async || remove(api, &children, &copy.name).await).await?;
+            }
+            // The controller may still have the touched owner in its cache.
+            tokio::time::sleep(RETRY_DELAY).await;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the object without the annotation; `None` if it is gone.
+async fn remove(api: &Api, collection: &Request, name: &str) -> Result<Option<Object>, Error> {
+    let Some(mut object) = api.find::<Object>(collection, name).await? else { return Ok(None) };
+    if object.annotation(KEY).is_some() {
+        let mut patch = annotation(Value::Null);
+        if object.metadata.annotations.len() == 1 {
+            // An empty map would keep its owner.
+            patch["metadata"] = json!({"annotations": null, "resourceVersion": object.metadata.resource_version});
+        }
+        object = api.patch(collection, name, TOUCH_MANAGER, &patch).await?;
+    }
+    match without_manager(&object, TOUCH_MANAGER) {
+        Some(patch) => api.patch(collection, name, TOUCH_MANAGER, &patch).await.map(Some),
+        None => Ok(Some(object)),
+    }
+}
