@@ -76,7 +76,7 @@ impl Admission<'_> {
         let good = if drifted.is_empty() { None } else { last_good.as_ref() };
         let mut replaced = good.map(differences).unwrap_or_default();
         let was_deployed_since = good.is_some_and(|good| self.was_deployed_since(good));
-        replaced.retain(|it| !(was_deployed_since || self.has_author_replaced(it)) || outlasts_a_deploy(it));
+        replaced.retain(|it| !was_deployed_since && !self.has_author_replaced(it));
         replaced
             .retain(|it| drifted.overlaps(&it.path) && good.is_some_and(|good| self.was_servers(good, it, &declared)));
         if stored.is_empty() && replaced.is_empty() {
@@ -174,12 +174,6 @@ impl Admission<'_> {
         let was_stored_as_declared = good.is_some_and(|good| good.normalized.has(path, expected.as_ref()));
         is_one_value && owners.iter().all(has_sent_it) && !was_stored_as_declared && !self.kind.controls_access()
     }
-}
-
-/// The registry of a mirror stays the same through a deploy. A digest that admission has pinned does not.
-fn outlasts_a_deploy(rewrite: &Difference) -> bool {
-    let is_pinned = |image: &Option<Value>| image.as_ref().and_then(Value::as_str).is_some_and(|it| it.contains('@'));
-    is_mirrored_image(rewrite) && is_pinned(&rewrite.actual) == is_pinned(&rewrite.expected)
 }
 
 /// Whether the live image is the declared one in another registry, or pinned to a digest.

@@ -77,6 +77,15 @@ fn a_kustomization_that_sets_images_is_not_taken_as_written() {
 
 #[test]
 fn a_revert_never_goes_back_behind_a_deploy_made_while_other_drift_was_open() {
+    assert_the_revert_keeps_to("web:2");
+}
+
+#[test]
+fn nor_behind_one_that_only_moved_the_image_to_another_repository() {
+    assert_the_revert_keeps_to("legacy/web:1");
+}
+
+fn assert_the_revert_keeps_to(later_image: &str) {
     let ns = Cluster::shared().namespace("later-deploy");
     let web = ns.deploy(&deployment("web"));
     let daemon = ns.daemon().config("watch.kinds = ['deploy']\nrevert.kinds = ['deploy']").start();
@@ -85,12 +94,12 @@ fn a_revert_never_goes_back_behind_a_deploy_made_while_other_drift_was_open() {
     let written = web.get()["metadata"]["creationTimestamp"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     eventually("a later second", || jiff::Timestamp::now().as_second() > written.as_second() + 1);
     let mut later = deployment("web");
-    *later.pointer_mut(IMAGE).unwrap() = json!("web:2");
+    *later.pointer_mut(IMAGE).unwrap() = json!(later_image);
     ns.kubectl_apply(&later).succeeds();
     ns.kubectl(&["set", "image", "deploy/web", "web=web:hotfix"]).succeeds();
     daemon.wait_for_metric("drifted", &[], 2.0);
     ns.set_mode("revert");
-    eventually_eq("the revert", "web:2", || web.field(IMAGE));
+    eventually_eq("the revert", later_image, || web.field(IMAGE));
 }
 
 const APPLIER: &str = "kubectl-client-side-apply";
