@@ -161,7 +161,10 @@ impl Stored<'_> {
 
     /// The kind and the name that it gives for its object. Unlike [`key`](Self::key), it needs no discovery.
     pub fn target(&self) -> Option<(String, String)> {
-        self.header().target.map(|target| (target.kind, target.name))
+        let v1::Header { target, target_api_version, .. } = self.header();
+        let group = target_api_version.as_deref().and_then(|version| version.split_once('/')).map(|(group, _)| group);
+        target
+            .map(|target| (group.map_or(target.kind.clone(), |group| format!("{}.{group}", target.kind)), target.name))
     }
 
     /// Whether it holds the object in an API version that the kind is no longer read through.

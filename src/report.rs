@@ -17,7 +17,7 @@ use crate::records::Activity;
 /// The `owner_kind` of an object with no controller.
 pub const NO_OWNER: &str = "none";
 
-/// A namespace, a kind without its group, and a name.
+/// A namespace, a kind as the history names it, and a name.
 pub type ObjectName = (String, String, String);
 
 /// What an object's two records say of its drifts.
@@ -58,7 +58,8 @@ impl Rows {
         field: &str,
     ) -> &mut (Tally, u64) {
         let owner_kind = owner_kind.map_or(NO_OWNER, String::as_str).to_owned();
-        let place = Place { owner_kind, field: field.to_owned(), kind: kind.to_owned(), variant: variant.cloned() };
+        let kind = kind.split('.').next().unwrap_or_default().to_owned();
+        let place = Place { owner_kind, field: field.to_owned(), kind, variant: variant.cloned() };
         self.0.entry(place).or_default()
     }
 }
@@ -67,7 +68,7 @@ impl Rows {
 pub fn rows(entries: &[HistoryEntry], records: &BTreeMap<ObjectName, Recorded>, since: Option<Timestamp>) -> Vec<Row> {
     let (mut rows, mut by_object) = (Rows::default(), BTreeMap::<_, Vec<_>>::new());
     for entry in entries {
-        let kind = entry.kind.split('.').next().unwrap_or_default();
+        let kind = entry.kind.as_str();
         for (field, endings) in &entry.endings {
             rows.at(entry.owner_kind.as_ref(), entry.variant.as_ref(), kind, field).0.add(&endings.tally());
         }
@@ -103,9 +104,10 @@ fn open_fields(open: &Drift, activity: &Activity, entries: &[&HistoryEntry]) -> 
         let known = activity.history.0.keys().rfind(|field| field.contains(&finding.path));
         let (field, path) =
             (known.map_or_else(|| finding.path.head().to_string(), Path::to_string), finding.path.to_string());
-        // An end is stored a moment before the Drift goes.
+        // An end is stored a moment before the Drift goes. A fight whose last round is open has only earlier ends.
         let has_ended_it = |entry: &&HistoryEntry| {
-            entry.time >= *seen_at
+            entry.resolution.is_some()
+                && entry.time >= *seen_at
                 && entry.endings.contains_key(&field)
                 && entry.fields.iter().any(|it| it.path == path)
         };

@@ -392,6 +392,7 @@ impl Attribution<'_> {
             Some(entry) if self.is_ours(entry) => Resolution::Reverted,
             Some(entry) if self.classifier.is_author(entry) => Resolution::Healed,
             None if is_our_patch => Resolution::Reverted,
+            None if !self.provenance.users.is_disjoint(&finding.write.provenance.users) => Resolution::Undone,
             // Taking an added value away leaves no trace. Before the deadline or right after a change of the
             // owner, that is most likely the controller.
             None if self.can_heal && (!is_gap || has_owner_just_changed) => Resolution::Healed,

@@ -193,8 +193,10 @@ fn announce_transitions(context: Context<'_>, judgement: &mut Judgement) {
             },
             Transition::Resolved(resolution, fields) => {
                 let since = fields.iter().map(Field::since).min().unwrap_or(judgement.now);
-                let controller =
-                    Controller { has_owner_changed_during: &|field| comparison.readings.has_changed_during(field) };
+                let end = judgement.live.object.resource_version();
+                let controller = Controller {
+                    has_owner_changed_during: &|field| comparison.readings.has_changed_during(field, end),
+                };
                 let controller = comparison.owner_kind.as_ref().map(|_| &controller);
                 let endings = Ending::of(kind, *resolution, fields, controller, &context.clock(judgement.now));
                 endings.iter().for_each(|ending| activity.history.count_ended(ending));

@@ -58,15 +58,19 @@ impl Readings {
 
     /// Whether an owner has just changed, and after `write`. A heartbeat in its metadata is no such change.
     pub fn has_just_changed_after(&self, write: &Write) -> bool {
+        self.changes_after(write).next().is_some()
+    }
+
+    fn changes_after(&self, write: &Write) -> impl Iterator<Item = &OwnerChange> {
         let of_metadata = if self.steady_metadata_digest().is_some() { &self.metadata_changes[..] } else { &[] };
-        self.changes.iter().chain(of_metadata).any(|change| change.is_after(write.provenance.version))
+        self.changes.iter().chain(of_metadata).filter(|change| change.is_after(write.provenance.version))
     }
 
     /// Whether an owner has changed while the field was drifted. Only the latest changes can be put in order with the
-    /// edit, so for an older drift the generation has to tell.
-    pub fn has_changed_during(&self, Field { finding, gap, .. }: &Field) -> bool {
+    /// edit and with `end`, the resource version that ended it. So for an older drift the generation has to tell.
+    pub fn has_changed_during(&self, Field { finding, gap, .. }: &Field, end: Option<u64>) -> bool {
         let has_moved_on = matches!(finding.write.owner, OwnerState::Generation(then) if then != self.generation());
-        self.has_just_changed_after(&finding.write) || (*gap && has_moved_on)
+        self.changes_after(&finding.write).any(|change| !change.is_after(end)) || (*gap && has_moved_on)
     }
 
     fn depend_on(&mut self, reference: &Reference, namespace: &str) {

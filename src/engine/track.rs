@@ -55,6 +55,10 @@ pub fn track(case: Case<'_>, comparison: &Comparison, last_good: Option<&Snapsho
     }
     drift.owner_kind.clone_from(&comparison.owner_kind);
     drift.variant = drift.id.as_ref().and_then(|_| comparison.variant(case.live));
+    if details.activity.variant.is_none() && !details.activity.history.0.is_empty() {
+        // Release 0.1.0 stored its counts without one, and they would pass for those of another variant.
+        details.activity.variant = comparison.variant(case.live);
+    }
     let is_our_patch = change.is_some() && context.reverts.attempt(key).is_some_and(Attempt::expects_own_patch);
     let resolution_of = |finding: &Finding| {
         if !state.is_present() {

@@ -122,7 +122,11 @@ impl Profile {
             rendered.is_owner_rejected = shared.flag(rejected)?;
         }
         if let (Some(rendered), Some(variant)) = (&mut rendered, &self.variant) {
-            rendered.variant = Some(shared.text(variant)?).filter(|variant| !variant.is_empty());
+            // It only names a row of the report, so the intent does not depend on it.
+            match shared.text(variant) {
+                Ok(variant) => rendered.variant = Some(variant).filter(|variant| !variant.is_empty()),
+                Err(Failure(why)) => rendered.notes.push(format!("the profile cannot tell the variant: {why}")),
+            }
         }
         Ok(rendered)
     }

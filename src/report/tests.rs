@@ -10,7 +10,7 @@ fn entry(name: &str, results: Value) -> HistoryEntry {
     let count: u64 = results.as_object().unwrap().values().filter_map(Value::as_u64).sum();
     let entry = json!({
         "time": at(-10), "kind": "Service", "namespace": "db", "name": name, "owner_kind": "Component", "variant": name,
-        "fields": [{"path": TYPE}], "endings": {TYPE: {"count": count, "results": results}},
+        "resolution": "healed", "fields": [{"path": TYPE}], "endings": {TYPE: {"count": count, "results": results}},
     });
     serde_json::from_value(entry).unwrap()
 }
@@ -42,6 +42,10 @@ fn a_drift_counts_once_whether_the_history_or_the_baseline_or_both_have_it() {
     assert_eq!(counts(rows(&[], &records(6, 5), Some(at(-5)))), [[1, 0, 1, 1]], "only the gap is recent");
     let just_ended = [HistoryEntry { time: at(5), ..entry("redis", json!({"never": 1})) }];
     assert_eq!(counts(rows(&just_ended, &records(1, 0), None)), [[1, 0, 1, 0]]);
+    let fight = [HistoryEntry { time: at(5), resolution: None, ..entry("redis", json!({"healed": 1})) }];
+    assert_eq!(counts(rows(&fight, &records(2, 1), None)), [[2, 1, 1, 1]], "the second round has stayed");
+    let namesake = [HistoryEntry { kind: "Service.example.com".into(), ..entry("redis", json!({"healed": 2})) }];
+    assert_eq!(counts(rows(&namesake, &records(3, 2), None)), [[5, 4, 1, 1]], "another object with the same name");
 }
 
 #[test]

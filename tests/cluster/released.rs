@@ -37,6 +37,8 @@ fn the_same_scenario_still_produces_all_that_the_release_did() {
     let mut released = corrected(Capture::released());
     // The release also counted a gap that ended after its deadline as healed.
     released.report["rows"][3]["healed"] = 0.into();
+    // And it forgot the drift of the Service that was deleted afterwards.
+    released.report["rows"][11]["seen"] = 12.into();
     wait_until_nothing_is_lost("all that the release produced", || {
         let today = Capture::take(&cluster, &daemon);
         today.write(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("released"));
