@@ -53,7 +53,7 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     skip: Vec<Path>,
     /// Show the plan, and write nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "output")]
     dry_run: bool,
     /// Do not ask
     #[arg(short, long)]
@@ -103,12 +103,19 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     text::print_plan(&targets, &groups, args.timeout, &mut plan);
     if args.dry_run {
         out.append(&plan);
-        return Ok(least);
+    } else {
+        plan.flush_to_stderr();
     }
-    plan.flush_to_stderr();
     let total = targets.iter().map(|target| target.plan.edits.len()).sum();
     if total == 0 {
         bail!("there is no edit to make, so nothing was probed");
+    }
+    let has_edit = |field: &&Path| targets.iter().flat_map(|it| &it.plan.edits).any(|edit| field.matches(&edit.path));
+    if let Some(field) = args.fields.iter().find(|field| !has_edit(field)) {
+        bail!("there is no edit to make of --field {field}, so nothing was probed");
+    }
+    if args.dry_run {
+        return Ok(least);
     }
     if !args.yes && !output::ask("Make these edits?")? {
         bail!("nothing was probed; --yes answers for a script");
@@ -122,7 +129,8 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
         Format::Json => out.json(&results)?,
         Format::Markdown => markdown::print(&results, out),
     }
-    let exit = if results.objects.iter().any(|object| object.stopped.is_some()) {
+    let has_made_none = results.fields().all(|(_, field)| field.result == Outcome::Refused);
+    let exit = if has_made_none || results.objects.iter().any(|object| object.stopped.is_some()) {
         Exit::Trouble
     } else if results.fields().any(|(_, field)| field.result == Outcome::Never) {
         Exit::Drift

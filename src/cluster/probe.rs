@@ -44,31 +44,50 @@ pub async fn edit(api: &Api, key: &Key, patch: &Value) -> Result<Snapshot, Error
 
 /// Takes back what is left of the edit, and returns the object as it then is; `None` if it is gone.
 pub async fn put_back(api: &Api, key: &Key, trial: &Trial) -> Result<Option<Snapshot>, Error> {
-    persistently(async || {
-        let Some(mut live) = read(api, key).await? else { return Ok(None) };
-        if live.object.metadata.uid != trial.original.object.metadata.uid {
-            return Ok(Some(live));
+    match persistently(async || restore(api, key, trial, NodePorts::Original).await).await {
+        Err(error) if error.is_allocation_failure() => {
+            persistently(async || restore(api, key, trial, NodePorts::Any).await).await?;
+            Err(invalid(&format!("another Service has taken its node port, so it is back with a new one ({error})")))
         }
-        if let Some(patch) = trial.restoring_patch(&live) {
-            live = edit(api, key, &patch).await?;
-            if trial.restoring_patch(&live).is_some() {
-                let message = format!("admission rewrites {} when it is put back", trial.path);
-                return Err(Status::failure(&message, reason::INVALID).with_code(422).into());
-            }
+        other => other,
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum NodePorts {
+    Original,
+    Any,
+}
+
+fn invalid(message: &str) -> Error {
+    Status::failure(message, reason::INVALID).with_code(422).into()
+}
+
+async fn restore(api: &Api, key: &Key, trial: &Trial, node_ports: NodePorts) -> Result<Option<Snapshot>, Error> {
+    let Some(mut live) = read(api, key).await? else { return Ok(None) };
+    if live.object.metadata.uid != trial.original.object.metadata.uid {
+        return Ok(Some(live));
+    }
+    if let Some(mut patch) = trial.restoring_patch(&live) {
+        if node_ports == NodePorts::Any {
+            let ports = patch.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten();
+            ports.filter_map(Value::as_object_mut).for_each(|port| _ = port.remove("nodePort"));
         }
-        let patch = probe::restoring_owners(&trial.original.object, &live.object);
-        let object: Object = api.patch(&collection_of(key), &key.name, model::MANAGER, &patch).await?;
-        if !handback::is_owed(&object) || handback::is_owed(&trial.original.object) {
-            return Ok(Some(Snapshot::new(key.kind, object)));
+        live = edit(api, key, &patch).await?;
+        if node_ports == NodePorts::Original && trial.restoring_patch(&live).is_some() {
+            return Err(invalid(&format!("admission rewrites {} when it is put back", trial.path)));
         }
-        // The server gives some fields to whoever updates the object, as it does after a revert.
-        let earlier = Some(trial.original.clone());
-        let owners =
-            PreviousOwners { earlier, intended: trial.original.normalized.value().clone(), ..Default::default() };
-        writer::hand_back(api, key, &owners, object, &|| true).await?;
-        read(api, key).await
-    })
-    .await
+    }
+    let patch = probe::restoring_owners(&trial.original.object, &live.object);
+    let object: Object = api.patch(&collection_of(key), &key.name, model::MANAGER, &patch).await?;
+    if !handback::is_owed(&object) || handback::is_owed(&trial.original.object) {
+        return Ok(Some(Snapshot::new(key.kind, object)));
+    }
+    // The server gives some fields to whoever updates the object, as it does after a revert.
+    let earlier = Some(trial.original.clone());
+    let owners = PreviousOwners { earlier, intended: trial.original.normalized.value().clone(), ..Default::default() };
+    writer::hand_back(api, key, &owners, object, &|| true).await?;
+    read(api, key).await
 }
 
 async fn persistently<T>(attempt: impl AsyncFn() -> Result<T, Error>) -> Result<T, Error> {

@@ -119,7 +119,7 @@ impl Engine {
             self.reverts.withdraw(&key);
             return self.judge(&key, None, now);
         }
-        if let Some(until) = probing::set_aside_until(&self.view, &key, &state.versions, &object, arrival, now) {
+        if let Some(until) = probing::set_aside_until(&self.view, &key, state, &object, arrival, now) {
             state.versions.set_aside(&object, until);
             self.reverts.withdraw(&key);
             return self.judge(&key, None, now);

@@ -93,7 +93,9 @@ impl Context<'_> {
             return Some(wording::too_large(&excess.limit));
         }
         if let Some(until) = state.versions.probed_until() {
-            return Some(format!("`driftwarden probe` has edited it, and has until {until:.0} to take that back"));
+            return Some(format!(
+                "`driftwarden probe` has edited it, and has until {until:.0} to take that back. If it was killed, the next probe in this namespace does"
+            ));
         }
         let watches = self.view.watches();
         let id = watches.id(Topic::Objects(key.kind), &key.namespace);

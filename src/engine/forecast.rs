@@ -57,7 +57,7 @@ pub fn forecast(context: Context<'_>, review: &Review, proposal: Proposal, now: 
         || known.versions.resource_version() != Some(old_version)
         || known.versions.object(&key).metadata.uid != review.uid
         || size::excess(&object).is_some()
-        || probing::set_aside_until(context.view, &key, &known.versions, &object, Arrival::Watched, now).is_some()
+        || probing::set_aside_until(context.view, &key, known, &object, Arrival::Watched, now).is_some()
     {
         return None;
     }

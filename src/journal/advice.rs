@@ -30,7 +30,7 @@ const fn reason(hold: Hold) -> &'static str {
         }
         Hold::Paused => "reverts are paused",
         Hold::Window => "a maintenance window is open",
-        Hold::GoingAway => "its owner, release or namespace is being deleted",
+        Hold::GoingAway => "it is gone or being deleted, and its owner, release or namespace may want that",
         Hold::ReleasePending => "its Helm release is being changed",
         Hold::ReleaseFailed => "the last upgrade of its Helm release failed; upgrade or roll back",
         Hold::CrossNamespace => "its Helm release is in another namespace, whose tenants could forge it",

@@ -12,50 +12,62 @@ use crate::model::{Path, Step};
 const WORDS: [(&str, &str); 5] = [
     (
         "it names another object or a place",
-        "ref refs reference name namespace selector class account url uri endpoint address addresses host hosts \
-         hostname domain ip ips cidr balancer",
+        "ref reference name namespace selector class account url uri endpoint address addresses host \
+         hostname domain ip cidr balancer",
     ),
     (
         "it may hold or lose data",
-        "storage volume volumes claim disk backup restore delete deletion prune retention ttl ordinals binary immutable",
+        "storage volume claim disk backup restore delete deletion prune retention ttl ordinals binary immutable",
     ),
-    ("it bears on security", "security privileged secret password token key tls ssl auth public expose external"),
+    (
+        "it bears on security",
+        "security insecure privilege privileged verify secret password credential token key cert certificate crt ca pem \
+         tls ssl auth allow allowed public expose external",
+    ),
     ("it decides what runs", "image version tag command args schedule enabled enable disabled disable"),
-    ("it stops a controller", "pause paused suspend suspended"),
+    ("it stops a controller", "pause paused suspend suspended stop stopped halt hibernate"),
 ];
 
-/// The choices that create, delete or stop something.
-pub const DRASTIC_CHOICES: [&str; 7] =
-    ["LoadBalancer", "NodePort", "Delete", "Replace", "Recreate", "OnDelete", "Never"];
+/// Whether a choice creates, deletes or stops something, or holds that back.
+pub fn is_drastic(choice: &str) -> bool {
+    has_any(choice, "balancer port delete destroy wipe terminate replace recreate halt stop never")
+}
 
 /// Kubernetes' own kinds, of whose text fields few take a made-up value.
 pub fn is_built_in(kind: Kind) -> bool {
     !kind.group().contains('.') || kind.group().ends_with(".k8s.io")
 }
 
-/// `loadBalancerIP` has `load`, `balancer` and `ip`.
+/// `loadBalancerIP` has `load`, `balancer` and `ip`, and `TLSEnabled` has `tls` and `enabled`.
 fn words(name: &str) -> Vec<String> {
-    let (mut spaced, mut was_lower) = (String::new(), false);
-    for character in name.chars() {
-        if was_lower && character.is_ascii_uppercase() {
+    let (characters, mut spaced) = (Vec::from_iter(name.chars()), String::new());
+    let is_lower = |index: usize| characters.get(index).is_some_and(char::is_ascii_lowercase);
+    for (index, character) in characters.iter().enumerate() {
+        let follows_a_word = index > 0 && is_lower(index - 1);
+        // The `P` of `IPs` starts no word.
+        let starts_a_word = is_lower(index + 1) && is_lower(index + 2);
+        if character.is_ascii_uppercase() && (follows_a_word || starts_a_word) {
             spaced.push(' ');
         }
-        was_lower = character.is_ascii_lowercase();
         spaced.push(character.to_ascii_lowercase());
     }
-    spaced.split([' ', '_', '-']).map(str::to_owned).collect()
+    spaced.split(|character: char| !character.is_alphanumeric()).map(str::to_owned).collect()
+}
+
+/// Whether `name` has a word of `list`, or its plural.
+fn has_any(name: &str, list: &str) -> bool {
+    words(name).iter().any(|own| list.split(' ').any(|word| own == word || own.strip_suffix('s') == Some(word)))
 }
 
 pub fn by_name(name: &str) -> Option<&'static str> {
-    let own = words(name);
-    WORDS.iter().find(|(_, all)| all.split(' ').any(|word| own.iter().any(|own| own == word))).map(|(why, _)| *why)
+    WORDS.iter().find(|(_, list)| has_any(name, list)).map(|(why, _)| *why)
 }
 
 /// Why nothing at or inside `path` is edited.
 pub fn of_field(subject: &Subject<'_>, path: &Path) -> Option<&'static str> {
     let (live, kind) = (subject.live, subject.live.kind);
     let discovered = kind.discovered();
-    let name = if let Some(Step::Field(name)) = path.steps().last() { name.as_str() } else { "" };
+    let name = if let Some(Step::Field(name) | Step::Key(name)) = path.steps().last() { name.as_str() } else { "" };
     if kind.immutable(path, &live.normalized, &live.normalized).is_some() && *path != Path::of(&["spec"]) {
         Some("it cannot be changed")
     } else if discovered.is_some_and(|kind| kind.has_transition_rule(path)) {

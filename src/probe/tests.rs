@@ -99,3 +99,56 @@ fn a_mark_is_read_back_and_lasts_no_longer_than_the_longest_timeout_needs() {
     assert_eq!(marked(&mark(), &|text| text.replace(".120.", ".99999999.")).map(|(_, end)| end), Some(at(660)));
     assert_eq!(marked(&mark(), &|text| text.replace(".120.", ".soon.")), None);
 }
+
+#[test]
+fn names_and_choices_are_read_word_by_word() {
+    let kept = "tls.crt db.password allowPrivilegeEscalation insecureSkipVerify TLSEnabled stop secrets \
+                allowedNamespaces externalIPs podIPs";
+    kept.split(' ').for_each(|name| assert!(restraint::by_name(name).is_some(), "{name}"));
+    ["logLevel", "keyboard", "replicas"].iter().for_each(|name| assert_eq!(restraint::by_name(name), None, "{name}"));
+    let node = crate::kinds::Node::Choice(&["DoNotTerminate", "WipeOut", "OnDelete", "delete", "low", "high"]);
+    let others = |value| values::other_values(SERVICE, &node, "policy", &json!(value));
+    assert_eq!(["low", "OnDelete", "DoNotTerminate"].map(others), [vec![json!("high")], vec![], vec![]]);
+}
+
+fn trial(original: &Snapshot, at: &str, edited: &Snapshot) -> Trial {
+    Trial::new(original.clone(), at.parse().unwrap(), edited)
+}
+
+#[test]
+fn a_record_is_followed_only_if_it_undoes_an_edit_that_the_probe_makes() {
+    let role = discovered("rbac.authorization.k8s.io", "Role");
+    let (narrow, wide) = ("rules: [{verbs: [get]}]", "rules: [{verbs: ['*']}]");
+    for (kind, at, original, live, is_genuine) in [
+        (SERVICE, "spec.type", "spec: {type: ClusterIP}", "spec: {type: NodePort}", true),
+        (SERVICE, "spec.type", "spec: {type: NodePort, externalTrafficPolicy: Local}", "spec: {type: ClusterIP}", true),
+        (SERVICE, "spec.type", "spec: {type: LoadBalancer}", "spec: {type: ClusterIP}", false),
+        (SERVICE, "spec.type", "spec: {externalIPs: [192.0.2.9]}", "spec: {type: NodePort}", false),
+        (discovered("example.com", "Widget"), "spec.wait", "spec: {wait: 5s}", "spec: {wait: 6s}", true),
+        (role, "rules", wide, narrow, false),
+    ] {
+        let versions = [original, live].map(|text| version(kind, text));
+        assert_eq!(trial(&versions[0], at, &versions[1]).is_genuine(&versions[1]), is_genuine, "{original}, {live}");
+    }
+}
+
+#[test]
+fn its_item_is_taken_out_of_a_list_that_someone_has_changed_since() {
+    let with = |addresses: &str| version(SERVICE, &format!("spec: {{externalIPs: [{addresses}]}}"));
+    let trial = trial(&with("192.0.2.7"), "spec.externalIPs", &with("192.0.2.7, 192.0.2.1"));
+    let patch = trial.restoring_patch(&with("192.0.2.7, 192.0.2.1, 192.0.2.9")).unwrap();
+    assert_eq!(patch["spec"], json!({"externalIPs": ["192.0.2.7", "192.0.2.9"]}));
+    assert_eq!(trial.restoring_patch(&with("192.0.2.7, 192.0.2.9")), None);
+}
+
+#[test]
+fn an_autoscaler_does_not_stop_it() {
+    let [before, after] =
+        ["spec: {replicas: 1}", "spec: {replicas: 2}"].map(|it| version(discovered("apps", "Deployment"), it));
+    let stops = |autoscaled: Option<&str>| {
+        let autoscaled = autoscaled.map(|path| path.parse().unwrap());
+        let writers = Writers { authors: Vec::new(), roles: crate::config::Config::default().roles(), autoscaled };
+        Trial::disturbance(&before, &after, &writers).is_some()
+    };
+    assert_eq!([stops(None), stops(Some("spec.replicas"))], [true, false]);
+}

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{KEY, MANAGER};
-use crate::compare::{self, Snapshot};
-use crate::kinds::Indexed;
+use super::{KEY, MANAGER, Plan, Subject};
+use crate::compare::{self, Snapshot, Watched};
+use crate::kinds::{Indexed, Kind};
 use crate::managers::{Roles, has_written};
 use crate::model::text::printable;
 use crate::model::{Difference, ManagedFieldsEntry, Path};
@@ -21,6 +21,16 @@ pub struct Trial {
 pub struct Writers {
     pub authors: Vec<String>,
     pub roles: Roles,
+    /// The field that an HPA sets.
+    pub autoscaled: Option<Path>,
+}
+
+impl Writers {
+    /// Controllers keep notes in annotations and add labels, and some copy the owner's annotation to its children.
+    fn is_disturbance(&self, Difference { path, expected, .. }: &Difference) -> bool {
+        let is_expected = path.leaf() == KEY || self.autoscaled.as_ref() == Some(path);
+        !is_expected && (path.is_in_body() || (!path.is_annotation() && expected.is_some()))
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -89,7 +99,7 @@ impl Trial {
             is_healed && writers.roles.is_program(entry) && live.owners(&self.path).iter().any(|it| it.is(entry))
         };
         let stranger = strangers(&self.original, live, writers).find(|entry| !is_healer(entry));
-        match disturbance(live, stranger, overwritten.or(others.iter().find(|it| is_significant(it)))) {
+        match disturbance(live, stranger, overwritten.or(others.iter().find(|it| writers.is_disturbance(it)))) {
             Some(sentence) => Standing::Disturbed(sentence),
             None if is_healed => Standing::Healed,
             None => Standing::Edited,
@@ -99,7 +109,7 @@ impl Trial {
     /// Says so if someone has changed the object between two edits.
     pub fn disturbance(earlier: &Snapshot, live: &Snapshot, writers: &Writers) -> Option<String> {
         let differences = compare::differences(live.kind, &earlier.normalized, &live.normalized);
-        let changed = differences.iter().find(|it| is_significant(it) && !live.is_allocated(&it.path));
+        let changed = differences.iter().find(|it| writers.is_disturbance(it) && !live.is_allocated(&it.path));
         disturbance(live, strangers(earlier, live, writers).next(), changed)
     }
 
@@ -108,7 +118,7 @@ impl Trial {
         let (kind, differences) = (live.kind, self.differences(live));
         let is_overwritten = |it: &Difference| it.path.overlaps(&self.path) && !self.is_as_edited(live, &it.path);
         if differences.iter().any(|it| is_overwritten(it) && !self.is_allocated(live, &it.path)) {
-            return None;
+            return self.without_added_item(live).map(|document| Self::patch(live, &document));
         }
         let has_lost_addresses = self.changes.iter().any(|(path, _)| self.touches_addresses(path));
         let is_ours = |Difference { path, .. }: &Difference| {
@@ -125,6 +135,47 @@ impl Trial {
             kind.set(&mut target, &member, stored.at(&member).cloned());
         }
         (target != live.object.document()).then(|| Self::patch(live, &target))
+    }
+
+    /// A list that is compared as a whole can have both the probe's item and someone else's change.
+    fn without_added_item(&self, live: &Snapshot) -> Option<Value> {
+        let items = |value: Option<&Value>| value.and_then(Value::as_array).cloned().unwrap_or_default();
+        let count = |list: &[Value], item: &Value| list.iter().filter(|it| *it == item).count();
+        let edited = items(self.changes.iter().find(|(path, _)| *path == self.path)?.1.as_ref());
+        let (original, mut present) = (items(self.original.get(&self.path)), items(live.get(&self.path)));
+        let is_added = |item: &Value| edited.len() > original.len() && count(&edited, item) > count(&original, item);
+        let index =
+            present.iter().rposition(|item| is_added(item) && count(&present, item) > count(&original, item))?;
+        present.remove(index);
+        Some(Self::edited_document(live, &self.path, Some(&present.into())))
+    }
+
+    /// Whether putting `live` back would only undo an edit that the probe makes.
+    ///
+    /// Whoever may write the object can forge both its mark and its record. That must not get a wider Role or a load
+    /// balancer written with the credentials of the next run.
+    pub fn is_genuine(&self, live: &Snapshot) -> bool {
+        if self.restoring_patch(live).is_none() {
+            return true;
+        }
+        let (original, kind) = (&self.original, live.kind);
+        let plan = Plan::of(&Subject {
+            live: original,
+            watched: &Watched::default(),
+            is_authors: &|_| true,
+            owners_selector: &Value::Null,
+            is_autoscaled: false,
+        });
+        let comes_along = |path: &Path| {
+            let with_others = ["externalTrafficPolicy", "sessionAffinityConfig"].map(|name| Path::of(&["spec", name]));
+            kind == Kind::Service && (self.is_allocated(live, path) || with_others.iter().any(|it| it.contains(path)))
+        };
+        let gives_live = |value: &Option<Value>| {
+            let edited = kind.normalized(Self::edited_document(original, &self.path, value.as_ref()));
+            let differences = compare::differences(kind, &edited, &live.normalized);
+            differences.iter().all(|it| !self.touches(&it.path) || comes_along(&it.path))
+        };
+        plan.edits.iter().filter(|edit| edit.path == self.path).flat_map(|edit| &edit.values).any(gives_live)
     }
 
     /// Whether `path` is, or is a list item with, something that the server has allocated to a Service.
@@ -147,11 +198,6 @@ impl Trial {
             .iter()
             .any(|(path, value)| is_new(path) || value.as_ref().is_some_and(|it| !it["nodePort"].is_null()))
     }
-}
-
-/// Controllers keep notes in annotations and add labels, and some copy the owner's annotation to its children.
-fn is_significant(Difference { path, expected, .. }: &Difference) -> bool {
-    path.leaf() != KEY && (path.is_in_body() || (!path.is_annotation() && expected.is_some()))
 }
 
 /// Those who have written since `earlier`, and are neither the probe nor at home on the object.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::restraint::{self, DRASTIC_CHOICES, is_built_in};
+use super::restraint::{self, is_built_in, is_drastic};
 use crate::kinds::{Kind, Node};
 use crate::model::quantity;
 
@@ -27,8 +27,10 @@ pub fn other_values(kind: Kind, node: &Node, name: &str, value: &Value) -> Vec<V
                 .collect(),
             None => number.as_f64().into_iter().flat_map(|it| [json!(it * 1.01), json!(it * 0.99)]).collect(),
         },
+        // `OnDelete`, for one, may hold back a rollout that nothing can undo.
+        (Node::Choice(_), Value::String(word)) if is_drastic(word) => Vec::new(),
         (Node::Choice(words), _) => {
-            let others = words.iter().filter(|word| value != **word && !DRASTIC_CHOICES.contains(word));
+            let others = words.iter().filter(|word| value != **word && !is_drastic(word));
             others.map(|word| json!(word)).collect()
         }
         (Node::Quantity, Value::String(text)) if is_built_in(kind) => {

@@ -47,11 +47,13 @@ async fn put_back(api: &Api, record: &UndoRecord) -> Result<Key> {
     let kind = kinds::one(api, &undo.kind.parse::<KindName>().map_err(anyhow::Error::msg)?).await?;
     let (key, owner) = (Key::new(kind, record.metadata.namespace.as_str(), &undo.name), undo.owner.clone());
     // Whoever may write ConfigMaps can write such a record, and must not get our credentials to write the object.
-    let mark = requests::read(api, &key).await?.and_then(|live| Mark::read(&live.object));
-    if let Some((mark, _)) = mark {
+    if let Some(live) = requests::read(api, &key).await?
+        && let Some((mark, _)) = Mark::read(&live.object)
+    {
         let trial =
             undo.into_trial(kind).filter(|_| mark.digest == Undo::digest(record.text()) && kind.is_namespaced());
         let trial = trial
+            .filter(|trial| trial.is_genuine(&live))
             .with_context(|| format!("{key} has been edited by a probe, and this is not the record of its edit"))?;
         requests::put_back(api, &key, &trial).await?;
     }

@@ -14,6 +14,8 @@ use crate::model::{Healing, Path};
 use crate::probe::{Edit, KEY, Operation};
 use crate::report::{self, Discrepancy, NO_OWNER, Place, Verdict};
 
+const LONGEST_PATCH: usize = 1000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
@@ -57,7 +59,7 @@ pub struct FieldResult {
 impl FieldResult {
     /// `documents` are the object before and after the edit.
     pub fn new(target: &Target, edit: &Edit, result: Outcome, seconds: Option<f64>, documents: [&Value; 2]) -> Self {
-        let commands = if result.follows_a_touch() { commands(target, result, documents) } else { Vec::new() };
+        let commands = if result.follows_a_touch() { commands(target, edit, result, documents) } else { Vec::new() };
         Self { result, seconds, reason: None, commands, ..Self::refused(edit, String::new()) }
     }
 
@@ -81,14 +83,20 @@ impl FieldResult {
 }
 
 /// A JSON patch has only the edited value, where a merge patch would put a whole list into a public bug report.
-fn commands(Target { key, owner, .. }: &Target, result: Outcome, [before, after]: [&Value; 2]) -> Vec<String> {
+fn commands(
+    Target { key, owner, .. }: &Target,
+    edit: &Edit,
+    result: Outcome,
+    [before, after]: [&Value; 2],
+) -> Vec<String> {
     let kubectl = format!("kubectl -n {}", key.namespace);
     let object = shell_word(&format!("{}/{}", key.kind.resource_name(), key.name));
-    let patch = |from, to| {
-        format!(
-            "{kubectl} patch {object} --type=json -p {}",
-            shell_word(&json!(json_patch::diff(from, to)).to_string())
-        )
+    let patch = |from, to| match json!(json_patch::diff(from, to)).to_string() {
+        // A ConfigMap's entry may be a whole configuration file.
+        text if text.len() > LONGEST_PATCH || text.contains("\\n") => {
+            format!("{kubectl} edit {object}  # {} {}", edit.operation.word(), edit.path)
+        }
+        text => format!("{kubectl} patch {object} --type=json -p {}", shell_word(&text)),
     };
     let mut commands = vec![patch(before, after), format!("{kubectl} get {object} -o yaml  # the edit stays")];
     if let Some(owner) = owner {

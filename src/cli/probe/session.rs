@@ -20,7 +20,7 @@ use crate::probe::{Edit, Mark, Standing, Trial, Undo, is_load_balancer};
 
 const FIRST_POLL: StdDuration = StdDuration::from_millis(10);
 const SLOWEST_POLL: StdDuration = StdDuration::from_millis(200);
-/// An operator often reconciles once more after it has written, and that must not heal the next edit.
+/// An operator often reconciles once more after it has written or the edit is taken back. That must not heal the next one.
 const LEAST_REST: StdDuration = StdDuration::from_millis(500);
 
 /// What all objects of one run share.
@@ -40,8 +40,8 @@ struct Session<'a> {
     record: &'a UndoRecord,
     /// The object as the last edit has left it.
     latest: Snapshot,
-    /// As of the start, or of the last touch.
-    owners_generation: Option<i64>,
+    /// Its digest at the start.
+    owners_spec: Option<u64>,
     has_touched: bool,
     /// While this is set, the record has to stay for the next run.
     may_be_edited: bool,
@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
             target,
             record: &record,
             latest,
-            owners_generation: None,
+            owners_spec: None,
             has_touched: false,
             may_be_edited: false,
         };
@@ -133,13 +133,13 @@ fn is_refusal(error: &cluster::Error) -> bool {
 impl Session<'_> {
     async fn probe_all(&mut self, fields: &mut Vec<FieldResult>) -> Result<()> {
         let Run { done, total, timeout, .. } = self.run;
-        self.owners_generation = self.read_owners_generation().await?;
+        self.owners_spec = self.read_owners_spec().await?;
         for edit in &self.target.plan.edits {
             let field = self.probe(edit).await?;
             done.set(done.get() + 1);
             let (name, path) = (self.target.key.short_name(), &edit.path);
             output::progress(&format!("[{}/{total}] {name} {path}: {}", done.get(), field.cell()));
-            let reconcile_time = field.seconds.filter(|_| field.result == Outcome::OnReconcile);
+            let reconcile_time = (field.result != Outcome::Refused).then(|| field.seconds.unwrap_or_default());
             fields.push(field);
             if let Some(seconds) = reconcile_time {
                 self.run.rest((LEAST_REST + StdDuration::from_secs_f64(2.0 * seconds)).min(timeout.to_std())).await?;
@@ -238,8 +238,7 @@ impl Session<'_> {
         if let (None, Some(owner)) = (seconds, &self.target.owner) {
             self.require_same_owner().await?;
             self.has_touched = true;
-            // An annotation moves the generation of some kinds.
-            self.owners_generation = Some(owner.touch(self.run.api).await.context("cannot touch its owner")?);
+            owner.touch(self.run.api).await.context("cannot touch its owner")?;
             (outcome, seconds) = (Outcome::OnReconcile, self.wait_for_healing(trial).await?);
         }
         self.require_same_owner().await?;
@@ -271,14 +270,14 @@ impl Session<'_> {
         }
     }
 
-    async fn read_owners_generation(&self) -> Result<Option<i64>> {
+    async fn read_owners_spec(&self) -> Result<Option<u64>> {
         let Some(owner) = &self.target.owner else { return Ok(None) };
-        owner.generation(self.run.api).await.context("cannot read its owner")
+        owner.spec_digest(self.run.api).await.context("cannot read its owner")
     }
 
     /// The operator reconciles for such a change too, so a healing would prove nothing.
     async fn require_same_owner(&self) -> Result<()> {
-        if self.read_owners_generation().await? != self.owners_generation {
+        if self.read_owners_spec().await? != self.owners_spec {
             bail!("someone changed its owner meanwhile");
         }
         Ok(())

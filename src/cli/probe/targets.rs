@@ -93,7 +93,8 @@ async fn target(survey: &Survey, judgement: Judgement, args: &Args) -> Result<Ta
     let found = owner(survey, &judgement).await.with_context(|| format!("cannot touch the owner of {key}"))?;
     let (owner, owners_object) = found.unzip();
     let owners_object = owners_object.unwrap_or_default();
-    let writers = Writers { authors: query.authors(&judgement), roles: query.config().roles() };
+    let autoscaled = key.kind.discovered().and_then(|kind| kind.replicas()).filter(|_| query.is_autoscaled(key));
+    let writers = Writers { authors: query.authors(&judgement), roles: query.config().roles(), autoscaled };
     let mut plan = Plan::of(&Subject {
         live,
         watched: &query.config().watched(),

@@ -12,7 +12,7 @@ pub fn print_plan(targets: &[Target], groups: &[Vec<&Target>], timeout: Duration
     for target @ Target { key, owner, plan, .. } in targets {
         match owner {
             Some(owner) => {
-                out.styled(BOLD, format!("{key}, whose owner {}/{} is annotated", owner.resource, owner.name.name))
+                out.styled(BOLD, format!("{key}, whose owner {}/{} will be annotated", owner.resource, owner.name.name))
             }
             None => out.styled(BOLD, format!("{key}, with no owner to touch")),
         }
@@ -32,8 +32,10 @@ pub fn print_plan(targets: &[Target], groups: &[Vec<&Target>], timeout: Duration
 fn describe(Target { key, planned, .. }: &Target, Edit { path, operation, values }: &Edit) -> String {
     let [old, new] = show_pair(planned.get(path), values.first().and_then(Option::as_ref));
     let rollout = if wording::starts_rollout(key.kind, [path]) { "; this starts a rollout" } else { "" };
+    let show = |value: &Option<_>| show_pair(None, value.as_ref())[1].clone();
+    let fallbacks = String::from_iter(values.iter().skip(1).map(|value| format!(", or else {}", show(value))));
     match operation {
-        Operation::Change => format!("change {path} from {old} to {new}{rollout}"),
+        Operation::Change => format!("change {path} from {old} to {new}{fallbacks}{rollout}"),
         Operation::Add if planned.get(path).is_some() => format!("add an item to {path}{rollout}"),
         Operation::Add => format!("add {path}: {new}{rollout}"),
         Operation::Remove => format!("remove {path}{rollout}"),

@@ -6,11 +6,11 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{RETRY_DELAY, persistently};
-use crate::cluster::api::{Api, WithMetadata};
+use crate::cluster::api::Api;
 use crate::cluster::error::Error;
 use crate::cluster::{discovery, writer};
 use crate::kinds::Key;
-use crate::model::{Metadata, Object, OwnerVersion, Reference};
+use crate::model::{Metadata, Object, Reference, digest};
 use crate::probe::{KEY, OwnerName, TOUCH_MANAGER, without_manager};
 
 /// How often the copies of the annotation are removed while a controller keeps making them.
@@ -54,18 +54,14 @@ impl Owner {
         api.call::<IgnoredAny>(request).await.map(drop)
     }
 
-    /// `None` if it is gone.
-    pub async fn generation(&self, api: &Api) -> Result<Option<i64>, Error> {
-        let found: Option<WithMetadata<OwnerVersion>> = api.find(&self.collection, &self.name.name).await?;
-        Ok(found.map(|owner| owner.metadata.generation))
+    /// Changes with its spec; `None` if it is gone. Without a status subresource, the generation also moves with the status.
+    pub async fn spec_digest(&self, api: &Api) -> Result<Option<u64>, Error> {
+        Ok(self.read(api).await?.map(|owner| digest(&(&owner.spec, &owner.rest))))
     }
 
-    /// Returns its generation afterwards.
-    pub async fn touch(&self, api: &Api) -> Result<i64, Error> {
+    pub async fn touch(&self, api: &Api) -> Result<(), Error> {
         let patch = annotation(api.now().to_string().into());
-        let touched: WithMetadata<OwnerVersion> =
-            api.patch(&self.collection, &self.name.name, TOUCH_MANAGER, &patch).await?;
-        Ok(touched.metadata.generation)
+        api.patch::<IgnoredAny>(&self.collection, &self.name.name, TOUCH_MANAGER, &patch).await.map(drop)
     }
 
     /// Removes the annotation, also from the owner's children of the same kind as `child`. A Deployment, for one,

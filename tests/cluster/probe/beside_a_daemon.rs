@@ -63,3 +63,15 @@ fn a_forged_mark_hides_nothing_elsewhere_no_load_balancer_and_nothing_for_long()
     lab.itself().merge("kubectl-label", json!({"metadata": {"labels": {"driftwarden.io/probe": null}}}));
     daemon.wait_for_trail("exposed", "lasting");
 }
+
+#[test]
+fn a_mark_does_not_put_off_a_revert_that_is_due() {
+    let ns = lab("due");
+    ns.set_mode("revert");
+    let web = ns.deploy(&service("web"));
+    let daemon = ns.daemon().config("revert.delay = '5s'").start();
+    web.edit(of_type("NodePort"));
+    daemon.wait_for_trail("detected", "web");
+    forge(&web, 600, json!({}));
+    eventually_eq("the revert", "ClusterIP", || web.field("/spec/type"));
+}

@@ -130,3 +130,31 @@ fn a_record_that_someone_has_rewritten_changes_no_object() {
         .says(&["is not the record of its edit"]);
     assert_eq!(web.field("/spec/type"), "NodePort");
 }
+
+#[test]
+fn a_service_whose_node_port_was_taken_meanwhile_gets_its_type_back_and_another_port() {
+    let ns = lab("port-taken");
+    let web = widget_child(&ns, with(service("web"), of_type("NodePort")));
+    let ports = web.field("/spec/ports");
+    let mut running = edit_type(&ns, &web, ENDLESS);
+    let rival = ns.place(&with(service("rival"), json!({"spec": {"type": "NodePort", "ports": ports}})));
+    eventually("the free port", || ns.kubectl_apply(&rival).output().code == Some(0));
+    running.process.signal("INT");
+    running.finish().says(&["another Service has taken its node port"]);
+    assert_eq!(web.field("/spec/type"), "NodePort");
+    assert!(!web.field("/metadata/managedFields").to_string().contains("driftwarden"));
+}
+
+#[test]
+fn a_change_of_the_owners_spec_stops_it_and_one_of_its_status_does_not() {
+    let ns = lab("owner-changes");
+    for (name, change, code) in
+        [("a", json!({"status": {"phase": "Ready"}}), 1), ("b", json!({"spec": {"port": 1}}), 2)]
+    {
+        let web = widget_child(&ns, service(name));
+        let running = edit_type(&ns, &web, "3s");
+        owner_of(&ns, &web).merge(WIDGETS, change);
+        let output = running.finish();
+        assert_eq!(output.code, Some(code), "{output}");
+    }
+}

@@ -23,6 +23,7 @@ fn nothing_is_written_without_the_label_or_without_a_yes() {
     }
     assert!(asking().arg("--dry-run").succeeds().stdout.contains("from ClusterIP to NodePort"));
     probe(&ns, "svc/web", BRIEF).args(&["--field", "spec.typo"]).exits(2).says(&["no edit to make"]);
+    asking().args(&["--field", "spec.externalIP", "--dry-run"]).exits(2).says(&["of --field spec.externalIP,"]);
     probe(&ns, "svc/web", "6m").exits(2).says(&["at most 5m"]);
     probe(&ns, "svc/absent", BRIEF).exits(2).says(&["there is no Service"]);
     probe(&ns, "clusterrole/view", BRIEF).exits(2).says(&["lies in no namespace"]);
@@ -59,7 +60,7 @@ fn an_edit_that_admission_denies_is_refused_and_a_missing_right_is_an_error() {
     let trial = ["patch", "svc/web", "--dry-run=server", "-p", &of_type("NodePort").to_string()];
     eventually("the policy to take effect", || ns.kubectl(&trial).output().code != Some(0));
     let before = web.get();
-    let output = probe(&ns, "svc/web", BRIEF).args(&["--field", "spec.type", "-o", "json"]).succeeds();
+    let output = probe(&ns, "svc/web", BRIEF).args(&["--field", "spec.type", "-o", "json"]).exits(2);
     assert_eq!(results(output.says(&["only ClusterIP here"])), [["spec.type", "refused"]]);
 
     let reads = json!({"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]});

@@ -63,7 +63,8 @@ fn run(seed: u64) {
     let before = [content(&child), content(&owner)];
     let stand_in = StandIn::start(&ns, &owner, &child, fields.clone());
 
-    let output = probe(&ns, &format!("{kind}/a"), PATIENT).args(&["-o", "json"]).output();
+    let timeout = if for_all == Some(Heals::Never) { BRIEF } else { PATIENT };
+    let output = probe(&ns, &format!("{kind}/a"), timeout).args(&["-o", "json"]).output();
     drop(stand_in);
     let (found, context) = (results(&output), format!("seed {seed}, {fields:?}: {output}"));
     let lies_in =
@@ -195,7 +196,12 @@ fn a_custom_resource_gets_its_edits_from_its_schema() {
         ["spec.verbose", "never"],
     ];
     assert_eq!(results(&output), expected);
-    output.says(&["from 30s to 31s", "from low to high", r#"\"path\":\"/spec/size\",\"value\":2"#]);
+    output.says(&[
+        "from 30s to 31s",
+        "from 3 to 4, or else 2",
+        "from low to high",
+        r#"\"path\":\"/spec/size\",\"value\":2"#,
+    ]);
     output.says(&["skip spec.shards: its CRD may not let it be changed back", "skip spec.deletionPolicy"]);
     assert_eq!(content(&gadget), before);
 }
