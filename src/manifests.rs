@@ -19,7 +19,7 @@ pub use walk::{Depth, is_manifest};
 
 use self::file::{Content, in_parallel};
 use self::loaded::{LoadedFile, Occasion};
-use self::walk::FoundFile;
+use self::walk::{Folders, FoundFile};
 use crate::intent::manifest::Manifest;
 use crate::kinds::{Key, Kinds};
 
@@ -31,6 +31,7 @@ struct Root {
     digest: Option<u64>,
     /// The [`walk::Listing::layout`] of that listing. `None` until the path has been read.
     layout: Option<u64>,
+    folders: Folders,
     error: Option<Arc<str>>,
 }
 
@@ -63,7 +64,15 @@ pub struct Library {
 impl Library {
     /// `namespace` is the default for manifests that have none.
     pub fn new(paths: Vec<PathBuf>, depth: Depth, namespace: String, kinds: Kinds) -> Self {
-        let root = |path| Root { path, depth, files: BTreeMap::new(), digest: None, layout: None, error: None };
+        let root = |path| Root {
+            path,
+            depth,
+            files: BTreeMap::new(),
+            digest: None,
+            layout: None,
+            folders: Folders::default(),
+            error: None,
+        };
         let roots = paths.into_iter().map(root).collect();
         Self { roots, namespace, kinds, conflicts: BTreeMap::new() }
     }
@@ -77,6 +86,14 @@ impl Library {
                 root.files.values_mut().for_each(LoadedFile::forget_version);
             }
         }
+    }
+
+    /// False if a scan could only find files that were written in place. This costs far less than one.
+    pub fn expects_changes(&self) -> bool {
+        self.roots.iter().any(|root| {
+            let is_settling = root.files.values().any(|file| file.doubt().is_some() || file.error.is_some());
+            root.digest.is_none() || is_settling || root.folders.have_changed()
+        })
     }
 
     pub fn scan(&mut self) -> Scan {
@@ -139,7 +156,11 @@ fn is_equivalent(key: &Key, a: &Manifest, b: &Manifest) -> bool {
 
 impl Root {
     fn scan(&mut self, namespace: &str, kinds: &Kinds, touched: &mut BTreeSet<Key>, scan: &mut Scan, now: Instant) {
-        if self.digest.is_some() && self.digest == walk::listing_digest(&self.path, self.depth) {
+        if self.digest.is_some()
+            && let Some(listing) =
+                walk::list_without_files(&self.path, self.depth).filter(|it| it.digest == self.digest)
+        {
+            self.folders = listing.folders;
             return;
         }
         self.digest = None;
@@ -173,11 +194,11 @@ impl Root {
         let is_known = |found: &FoundFile| self.files.get(&found.name).is_some_and(|file| file.is_as(found));
         let (same, changed): (Vec<_>, Vec<_>) = listing.files.iter().partition(|found| is_known(found));
         let contents = in_parallel(&changed, |found| file::read(found, namespace, kinds));
-        if listing.was_relinked() {
+        if listing.folders.were_relinked() {
             // The old tree may have been deleted while it was being read. The next scan reads the new one.
             return if self.files.is_empty() { Err("it was replaced while being read".to_owned()) } else { Ok(()) };
         }
-        self.digest = listing.digest;
+        (self.digest, self.folders) = (listing.digest, listing.folders);
         let hints: Vec<_> = listing
             .skipped
             .iter()

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::{mpsc, watch};
 
 use super::Message;
@@ -63,26 +64,34 @@ impl PolledFiles {
             tracing::error!("{error}; until it can be read, only what the other manifests declare is reverted");
         }
         let poll = move || {
+            let mut last_scan = Instant::now();
             while !messages.is_closed() {
-                // A very large tree is polled less often, so that it never takes more than a tenth of a core.
-                std::thread::sleep((cost * 10).clamp(Duration::from_secs(1), Duration::from_secs(5)));
+                std::thread::sleep(Duration::from_secs(1));
                 if let Some(update) = config.as_mut().and_then(reread) {
                     _ = messages.blocking_send(Message::Reloaded(Update::Config(update)));
                 }
-                let started = Instant::now();
-                let update = library.as_mut().map(|library| {
-                    library.set_kinds(&kinds.borrow());
-                    rescan(library, &mut errors)
-                });
-                cost = started.elapsed();
-                if let Some(update) = update {
-                    _ = messages.blocking_send(Message::Reloaded(update));
+                let Some(library) = &mut library else { continue };
+                library.set_kinds(&kinds.borrow());
+                if last_scan.elapsed() >= pause_between_scans(cost, library.expects_changes()) {
+                    let before = thread_time();
+                    _ = messages.blocking_send(Message::Reloaded(rescan(library, &mut errors)));
+                    (cost, last_scan) = (thread_time().saturating_sub(before), Instant::now());
                 }
             }
         };
         std::thread::Builder::new().name("files".to_owned()).spawn(poll)?;
         Ok(held.flatten().map(Update::Config).into_iter().chain(scan.map(Update::Manifests)).collect())
     }
+}
+
+/// A very large tree takes half a percent of a core at rest, and a tenth of one while it changes.
+fn pause_between_scans(cost: Duration, expects_changes: bool) -> Duration {
+    if expects_changes { (cost * 10).min(Duration::from_secs(5)) } else { (cost * 200).min(Duration::from_secs(10)) }
+}
+
+/// Unlike the time on the clock, it does not grow on a busy machine.
+fn thread_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 fn reread(file: &mut ConfigFile) -> Option<ConfigUpdate> {

@@ -326,3 +326,18 @@ fn writing_the_same_content_again_does_not_put_off_its_settling() {
     });
     assert_eq!(scans, [["a!"], ["a"]]);
 }
+
+#[test]
+fn the_folders_alone_tell_of_a_file_that_is_added_or_replaced() {
+    let (folder, mut library) = tree(&[("apps/web.yaml", &service("web", 80))]);
+    let (apps, long_ago) = (folder.path().join("apps"), std::time::UNIX_EPOCH);
+    for name in ["cache.yaml", "web.yaml"] {
+        // A folder's time has steps of some milliseconds.
+        fs::File::open(&apps).unwrap().set_modified(long_ago).unwrap();
+        library.scan();
+        assert!(!library.expects_changes());
+        fs::write(apps.join("next"), service(name.trim_end_matches(".yaml"), 8080)).unwrap();
+        fs::rename(apps.join("next"), apps.join(name)).unwrap();
+        assert!(library.expects_changes(), "{name}");
+    }
+}

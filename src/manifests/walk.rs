@@ -65,15 +65,30 @@ pub struct Listing {
     pub digest: Option<u64>,
     /// Changes whenever the kustomizations come to include or to transform other files.
     pub layout: u64,
-    /// The folder that was asked for, and where its links led.
-    folder: Option<(PathBuf, PathBuf)>,
+    pub folders: Folders,
 }
 
-impl Listing {
-    /// Whether the folder's symlinks lead elsewhere than when it was listed.
-    pub fn was_relinked(&self) -> bool {
-        self.folder.as_ref().is_some_and(|(root, target)| resolve(root).ok().as_ref() != Some(target))
+/// The folders of a listing. They are far fewer than its files, and show every change but a write in place.
+#[derive(Default)]
+pub struct Folders {
+    /// The one that was asked for, and where its links led.
+    root: Option<(PathBuf, PathBuf)>,
+    modified: Vec<(PathBuf, Option<SystemTime>)>,
+}
+
+impl Folders {
+    /// Whether the symlinks lead elsewhere than when they were listed.
+    pub fn were_relinked(&self) -> bool {
+        self.root.as_ref().is_some_and(|(root, target)| resolve(root).ok().as_ref() != Some(target))
     }
+
+    pub fn have_changed(&self) -> bool {
+        self.were_relinked() || self.modified.iter().any(|(folder, then)| modified(folder) != *then)
+    }
+}
+
+fn modified(folder: &Path) -> Option<SystemTime> {
+    folder.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 pub fn is_manifest(path: &Path) -> bool {
@@ -98,9 +113,9 @@ pub fn list(root: &Path, depth: Depth) -> Result<Listing, String> {
     walk(root, depth, true)
 }
 
-/// The digest of a folder's listing, computed without keeping the listing in memory.
-pub fn listing_digest(root: &Path, depth: Depth) -> Option<u64> {
-    walk(root, depth, false).ok()?.digest
+/// A folder's listing with its digest, but without the files, which would take memory.
+pub fn list_without_files(root: &Path, depth: Depth) -> Option<Listing> {
+    walk(root, depth, false).ok()
 }
 
 fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String> {
@@ -148,6 +163,7 @@ fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String>
         let path = entry.path();
         if entry.file_type().is_dir() {
             let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            listing.folders.modified.push((path.to_owned(), modified(path)));
             if !visited.insert(real.clone()) {
                 entries.skip_current_dir();
             } else if path.join("Chart.yaml").is_file() {
@@ -194,6 +210,6 @@ fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String>
             is_rewritten: !rewritten.is_empty() && real(found).ancestors().any(|path| rewritten.contains(path)),
         };
     }
-    listing.folder = Some((root.to_owned(), target.clone()));
+    listing.folders.root = Some((root.to_owned(), target.clone()));
     Ok(listing)
 }
