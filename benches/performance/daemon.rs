@@ -35,7 +35,7 @@ pub struct Launch<'a> {
 impl<'a> Launch<'a> {
     /// As the administrator, with no configuration.
     pub fn on(fleet: &'a Fleet<'a>, source: Source) -> Self {
-        let (kubeconfig, objects) = (fleet.cluster.kubeconfig(), fleet.settings.objects());
+        let (kubeconfig, objects) = (fleet.cluster.kubeconfig(), fleet.shape.objects());
         let manifests = if source == Source::Manifest { fleet.manifests(1) } else { Vec::new() };
         Self { fleet, source, kubeconfig, manifests, config: None, objects }
     }
@@ -74,6 +74,22 @@ impl<'a> Launch<'a> {
 
     /// Returns once `/readyz` answers 200, and fails unless every object is in sync under the expected source.
     pub fn start(&self) -> Daemon {
+        let mut daemon = self.spawn();
+        // Polling from the start would take processor time from what is being measured.
+        daemon.wait_for_message("ready");
+        eventually("/readyz", || http_get(&daemon.address, "/readyz").is_ok_and(|(status, _)| status == 200));
+        daemon.ready_after = daemon.started.elapsed();
+
+        let (metrics, source) = (daemon.metrics(), self.source.to_string());
+        let expected = self.objects + if self.source == Source::Baseline { SERVERS_OWN } else { 0 };
+        assert_eq!(metrics.sum("objects", &[("source", &source)]), expected as f64, "objects under {source}");
+        assert_eq!(metrics.sum("objects_unknown", &[]), 0.0, "objects that could not be judged");
+        assert_eq!(metrics.label_values("drifted", &[], "field"), [""; 0], "drift at the start");
+        daemon
+    }
+
+    /// Returns once it listens.
+    pub fn spawn(&self) -> Daemon {
         if self.fleet.settings.keep {
             progress(self.command_line());
         }
@@ -87,17 +103,7 @@ impl<'a> Launch<'a> {
         let (process, log) = (Process(child), Lines::new(receiver));
         let (_, line) = log.wait("the daemon's address", |line| line["message"] == "listening");
         let address = line["address"].as_str().expect("an address").to_owned();
-        // Polling from the start would take processor time from what is being measured.
-        log.wait("readiness", |line| line["message"].as_str().is_some_and(|message| message.starts_with("ready")));
-        eventually("/readyz", || http_get(&address, "/readyz").is_ok_and(|(status, _)| status == 200));
-        let daemon = Daemon { ready_after: started.elapsed(), process, log, address };
-
-        let (metrics, source) = (daemon.metrics(), self.source.to_string());
-        let expected = self.objects + if self.source == Source::Baseline { SERVERS_OWN } else { 0 };
-        assert_eq!(metrics.sum("objects", &[("source", &source)]), expected as f64, "objects under {source}");
-        assert_eq!(metrics.sum("objects_unknown", &[]), 0.0, "objects that could not be judged");
-        assert_eq!(metrics.label_values("drifted", &[], "field"), [""; 0], "drift at the start");
-        daemon
+        Daemon { started, ready_after: Duration::MAX, process, log, address }
     }
 }
 
@@ -106,10 +112,15 @@ pub struct Daemon {
     pub process: Process,
     pub log: Lines,
     pub ready_after: Duration,
-    address: String,
+    pub address: String,
+    started: Instant,
 }
 
 impl Daemon {
+    pub fn wait_for_message(&self, start: &str) {
+        self.log.wait(start, |line| line["message"].as_str().is_some_and(|message| message.starts_with(start)));
+    }
+
     pub fn scrape(&self) -> String {
         let (status, text) = http_get(&self.address, "/metrics").expect("the daemon answers");
         assert_eq!(status, 200, "{text}");

@@ -1,5 +1,6 @@
 //! A control plane loaded with the benchmark's objects, all under one source of intent.
 
+pub mod chart;
 mod helm;
 pub mod objects;
 mod operators;
@@ -50,11 +51,13 @@ pub fn concurrently(count: usize, work: impl Fn(usize) + Sync) {
 pub struct Fleets<'a> {
     pub settings: &'a Settings,
     loaded: [OnceLock<Fleet<'a>>; Source::ALL.len()],
+    /// The one of many kinds.
+    pub mixed: OnceLock<Fleet<'a>>,
 }
 
 impl<'a> Fleets<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        Self { settings, loaded: Default::default() }
+        Self { settings, loaded: Default::default(), mixed: OnceLock::new() }
     }
 
     pub fn of(&self, source: Source) -> &Fleet<'a> {
@@ -64,18 +67,38 @@ impl<'a> Fleets<'a> {
     }
 }
 
+/// What a fleet consists of.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub apps: usize,
+    /// The objects of the app with this number.
+    pub app: fn(usize) -> Vec<Value>,
+}
+
+impl Shape {
+    pub fn objects(self) -> usize {
+        self.apps * (self.app)(0).len()
+    }
+}
+
 pub struct Fleet<'a> {
     pub settings: &'a Settings,
     pub cluster: Cluster,
+    pub shape: Shape,
     source: Source,
     audit: AuditLog,
 }
 
 impl<'a> Fleet<'a> {
+    /// Of Services and HPAs.
     pub fn load(settings: &'a Settings, source: Source) -> Self {
-        progress(format!("loading {} objects for the source {source}", settings.objects()));
+        Self::load_shape(settings, source, Shape { apps: settings.hpas(), app: objects::app })
+    }
+
+    pub fn load_shape(settings: &'a Settings, source: Source, shape: Shape) -> Self {
+        progress(format!("loading {} objects for the source {source}", shape.objects()));
         let (started, (audit, cluster)) = (Instant::now(), AuditLog::with_cluster());
-        for namespace in objects::namespaces(settings) {
+        for namespace in objects::namespaces(shape.apps) {
             cluster
                 .api
                 .create("bench", &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
@@ -83,16 +106,14 @@ impl<'a> Fleet<'a> {
         if source == Source::Profile {
             operators::install(&cluster);
         }
-        concurrently(settings.hpas(), |app| match source {
-            Source::Manifest | Source::Annotation => objects::kubectl_apply(&cluster.api, app),
-            Source::Baseline => {
-                objects::app(app).iter().for_each(|object| _ = cluster.api.apply(objects::FLUX, object))
-            }
-            Source::Helm => helm::install(&cluster.api, app),
+        concurrently(shape.apps, |app| match source {
+            Source::Manifest | Source::Annotation => objects::kubectl_apply(&cluster.api, (shape.app)(app)),
+            Source::Baseline => (shape.app)(app).iter().for_each(|object| _ = cluster.api.apply(objects::FLUX, object)),
+            Source::Helm => helm::install(&cluster.api, app, (shape.app)(app)),
             Source::Profile => operators::reconcile(&cluster.api, app),
         });
         progress(format!("loaded the source {source} in {} s", started.elapsed().as_secs()));
-        Self { settings, cluster, source, audit }
+        Self { settings, cluster, shape, source, audit }
     }
 
     pub fn account(&self) -> Account {
@@ -104,7 +125,7 @@ impl<'a> Fleet<'a> {
         let write = |copy| {
             let folder = self.cluster.folder().join(format!("manifests-{copy}"));
             if !folder.exists() {
-                for object in (0..self.settings.hpas()).flat_map(objects::app) {
+                for object in (0..self.shape.apps).flat_map(self.shape.app) {
                     let file = folder.join(objects::file(&object));
                     std::fs::create_dir_all(file.parent().expect("a folder")).expect("create the folder");
                     std::fs::write(file, objects::copied(&objects::yaml(&object), copy)).expect("write a manifest");
@@ -148,7 +169,11 @@ impl<'a> Fleet<'a> {
             object: self.cluster.api.object_of(&manifest),
             declared: manifest.pointer(pointer).expect("the field is declared").clone(),
             edited: edited.into(),
-            author: if self.source == Source::Baseline { objects::FLUX } else { objects::KUBECTL },
+            author: match self.source {
+                Source::Baseline => objects::FLUX,
+                Source::Helm => objects::HELM,
+                _ => objects::KUBECTL,
+            },
             pointer,
         }
     }
@@ -160,7 +185,7 @@ impl<'a> Fleet<'a> {
 
     /// Leaves the next section nothing that this one's daemon stored.
     pub fn delete_records(&self) {
-        for namespace in objects::namespaces(self.settings) {
+        for namespace in objects::namespaces(self.shape.apps) {
             for plural in ["baselines", "drifts"] {
                 let path = format!("/apis/driftwarden.io/v1alpha1/namespaces/{namespace}/{plural}");
                 self.cluster.api.request("DELETE", &path, None).expect("delete the records");

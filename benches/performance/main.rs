@@ -83,6 +83,9 @@ fn keep(fleets: &Fleets<'_>) -> ! {
         let (kubeconfig, command) = (fleet.cluster.kubeconfig(), Launch::on(fleet, source).command_line());
         eprintln!("\n# {source}\nexport KUBECONFIG={}\n{command}", kubeconfig.display());
     }
+    if let Some(fleet) = fleets.mixed.get() {
+        eprintln!("\n# mixed\n{}", sections::mixed::launch(fleet).command_line());
+    }
     eprintln!("\nKept running. End it with Ctrl-C or `kill {}`.", std::process::id());
     loop {
         std::thread::park();

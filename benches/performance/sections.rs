@@ -4,14 +4,17 @@ mod baselines;
 mod cases;
 mod check;
 mod churn;
+mod deployments;
 mod flood;
 mod history;
 mod idle;
 mod large;
 mod latency;
 mod memory;
+pub mod mixed;
 mod reload;
 mod scrape;
+mod stalls;
 mod start;
 mod webhook;
 
@@ -39,7 +42,7 @@ const fn section(name: &'static str, title: &'static str, pace: Pace, run: fn(&F
     Section { name, title, pace, run }
 }
 
-pub static SECTIONS: [Section; 17] = [
+pub static SECTIONS: [Section; 19] = [
     section("check", "One pass over every object", Pace::Alone, check::run),
     section("start", "Start", Pace::Alone, start::run),
     section("tenfold", "Ten times the size (loopback replay)", Pace::Alone, start::tenfold),
@@ -50,6 +53,8 @@ pub static SECTIONS: [Section; 17] = [
     section("flood", "A flood of HPA status updates", Pace::Alone, flood::run),
     section("baselines", "First start, with every baseline to store", Pace::Alone, baselines::run),
     section("restart", "Start with further lists to read", Pace::Alone, start::restart),
+    section("deployments", "Deployments", Pace::Alone, deployments::run),
+    section("mixed", "Many kinds under `@all`", Pace::Alone, mixed::run),
     section("large", "Very large objects", Pace::Alone, large::run),
     section("webhook", "The webhook", Pace::Alone, webhook::run),
     section("history", "One object's history", Pace::Alone, history::run),

@@ -14,9 +14,10 @@ use crate::support::{Api, Value, json, with};
 const CHART_BYTES: usize = 8 << 10;
 
 /// One release of one app.
-pub fn install(api: &Api, app: usize) {
-    let (name, namespace, audited) = (objects::app_name(app), objects::namespace(app), objects::app(app));
-    let workloads = objects::services_of(app).map(|index| deployment(&objects::service(index)));
+pub fn install(api: &Api, app: usize, audited: Vec<Value>) {
+    let (name, namespace) = (objects::app_name(app), objects::namespace(app));
+    let has_workloads = audited.iter().any(|object| object["kind"] == "Deployment");
+    let workloads = audited.iter().filter(|object| object["kind"] == "Service" && !has_workloads).map(deployment);
     let document = |object: Value| format!("---\n# Source: app/templates/all.yaml\n{}", objects::yaml(&object));
     let mut random = fastrand::Rng::with_seed(app as u64);
     let chart: String = std::iter::repeat_with(|| random.alphanumeric()).take(CHART_BYTES).collect();
@@ -41,14 +42,14 @@ pub fn install(api: &Api, app: usize) {
         },
         "stringData": {"release": STANDARD.encode(gzip.finish().expect("compress in memory"))},
     });
-    api.create("helm", &secret);
+    api.create(objects::HELM, &secret);
 
     let marks = json!({"metadata": {
         "labels": {"app.kubernetes.io/managed-by": "Helm"},
         "annotations": {"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace},
     }});
     for object in audited {
-        api.create("helm", &with(object, marks.clone()));
+        api.create(objects::HELM, &with(object, marks.clone()));
     }
 }
 

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::settings::{SERVICES_PER_HPA, Settings};
+use crate::settings::SERVICES_PER_HPA;
 use crate::support::{self, Api, Object, Value, json, with};
 
 pub const KUBECTL: &str = "kubectl-client-side-apply";
+pub const HELM: &str = "helm";
 pub const FLUX: &str = "kustomize-controller";
 const APPS_PER_NAMESPACE: usize = 20;
 const NAMESPACE_PREFIX: &str = "fleet0-";
@@ -15,8 +16,8 @@ pub fn namespace(app: usize) -> String {
     format!("{NAMESPACE_PREFIX}{:03}", app / APPS_PER_NAMESPACE)
 }
 
-pub fn namespaces(settings: &Settings) -> impl Iterator<Item = String> {
-    (0..settings.hpas()).step_by(APPS_PER_NAMESPACE).map(namespace)
+pub fn namespaces(apps: usize) -> impl Iterator<Item = String> {
+    (0..apps).step_by(APPS_PER_NAMESPACE).map(namespace)
 }
 
 /// Any text about the fleet, moved to the namespaces of another copy.
@@ -33,7 +34,7 @@ pub fn services_of(app: usize) -> Range<usize> {
     app * SERVICES_PER_HPA..(app + 1) * SERVICES_PER_HPA
 }
 
-fn metadata(app: usize, name: &str) -> Value {
+pub fn metadata(app: usize, name: &str) -> Value {
     let labels = json!({
         "app.kubernetes.io/name": name,
         "app.kubernetes.io/instance": app_name(app),
@@ -79,9 +80,9 @@ pub fn file(object: &Value) -> PathBuf {
     PathBuf::from(text("namespace")).join(text("name")).with_extension("yaml")
 }
 
-/// Creates what a first `kubectl apply` of the app creates.
-pub fn kubectl_apply(api: &Api, number: usize) {
-    for object in app(number) {
+/// Creates what a first `kubectl apply` of the objects creates.
+pub fn kubectl_apply(api: &Api, objects: Vec<Value>) {
+    for object in objects {
         let annotations = json!({"kubectl.kubernetes.io/last-applied-configuration": format!("{object}\n")});
         api.create(KUBECTL, &with(object, json!({"metadata": {"annotations": annotations}})));
     }

@@ -31,6 +31,9 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     table.row("Watches renewed", Figure::Count(watches));
     table.row("Requests for the Lease", Figure::Count(leases));
     table.row("Requests for the status", Figure::Count(statuses)).target(Target::AtMost(Figure::Count(leases)));
-    table.row("Processor time, with the polling of the manifests", cpu).beside("elapsed", window);
+    table
+        .row("Processor time, with the polling of the manifests", cpu)
+        .beside("elapsed", window)
+        .target(Target::Times(0.01));
     table
 }

@@ -19,7 +19,8 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
         let account = fleet.account();
         let mut daemon = Launch::on(fleet, source).kubeconfig(account.kubeconfig()).start();
         let at_start = daemon.peak_memory();
-        force_relist(fleet, &account, &mut daemon);
+        Relist::force(fleet, &account, &mut daemon).wait_until_listed();
+        eventually("the relist to be judged", || daemon.metric("ready") == 1);
         progress(format!(
             "memory: {source} peaks at {at_start} by readiness and {} by the relist",
             daemon.peak_memory()
@@ -49,25 +50,40 @@ pub fn report(table: &mut Table, measure: &str, daemon: &Daemon) {
         .target(Target::AtMost(Figure::Mebibytes(40.0)));
 }
 
-/// A restarted API server has no history, so it answers every resumed watch with 410 Gone.
-fn force_relist(fleet: &Fleet<'_>, account: &Account, daemon: &mut Daemon) {
-    let watched = || listed_then_watched(account, Timestamp::UNIX_EPOCH);
-    eventually("the first watches", || watched().len() == daemon.metrics().series("watch_up", &[]).len());
-    let expected = watched();
+pub struct Relist<'a> {
+    account: &'a Account,
+    resources: BTreeSet<String>,
+    since: Timestamp,
+}
 
-    // Stopped meanwhile, the daemon meets the server only once that is ready, and so lists everything at once.
-    daemon.process.signal("STOP");
-    let since = Timestamp::now();
-    // A write that no watch reports puts the store ahead of every version that the daemon has heard of.
-    let metadata = json!({"name": "restart", "namespace": "default"});
-    let mark = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"at": since}});
-    fleet.cluster.api.apply("bench", &mark);
-    fleet.cluster.kill_api_server();
-    fleet.cluster.start_api_server();
-    daemon.process.signal("CONT");
+impl<'a> Relist<'a> {
+    /// A restarted API server has no history, so it answers every resumed watch with 410 Gone.
+    pub fn force(fleet: &Fleet<'_>, account: &'a Account, daemon: &mut Daemon) -> Self {
+        let watched = || listed_then_watched(account, Timestamp::UNIX_EPOCH);
+        // The audit log has the request for a watch by the time that it is up.
+        eventually("the first watches", || {
+            let metrics = daemon.metrics();
+            metrics.sum("watch_up", &[]) == metrics.series("watch_up", &[]).len() as f64
+        });
+        let resources = watched();
+        // Stopped meanwhile, the daemon meets the server only once that is ready, and so lists everything at once.
+        daemon.process.signal("STOP");
+        let since = Timestamp::now();
+        // A write that no watch reports puts the store ahead of every version that the daemon has heard of.
+        let metadata = json!({"name": "restart", "namespace": "default"});
+        let mark = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"at": since}});
+        fleet.cluster.api.apply("bench", &mark);
+        fleet.cluster.kill_api_server();
+        fleet.cluster.start_api_server();
+        daemon.process.signal("CONT");
+        Self { account, resources, since }
+    }
 
-    eventually_eq("every list to be read again", expected, || listed_then_watched(account, since));
-    eventually("the relist to be judged", || daemon.metric("ready") == 1);
+    pub fn wait_until_listed(&self) {
+        let missing =
+            || Vec::from_iter(self.resources.difference(&listed_then_watched(self.account, self.since)).cloned());
+        eventually_eq("every list to be read again", Vec::<String>::new(), missing);
+    }
 }
 
 /// The resources whose latest list has ended, as the watch after it shows.
