@@ -49,9 +49,10 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     let mut table = Table::default();
     let second = || Target::AtMost(Figure::from(Duration::from_secs(1)));
     for scope in ["--namespace=ns-0", "-A"] {
-        let elapsed = time(&|| cluster.admin().driftwarden(&["history", scope]));
+        let history = || Run::new(&fleets.settings.binary).args(&["history", scope]);
+        let elapsed = time(&|| history().env("KUBECONFIG", cluster.kubeconfig()));
         table.row(format!("Among {in_cluster} entries in the cluster, with `{scope}`"), elapsed).target(second());
-        let elapsed = time(&|| Run::driftwarden(&["history", scope, "--postgres-url-file"]).arg(database.url_file()));
+        let elapsed = time(&|| history().arg("--postgres-url-file").arg(database.url_file()));
         table.row(format!("Among {in_database} rows in PostgreSQL, with `{scope}`"), elapsed).target(second());
     }
     table.note(format!("Each is the median of {RUNS} runs of the command, whose end is noticed up to 200 ms late."));

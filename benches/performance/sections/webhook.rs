@@ -25,14 +25,15 @@ use crate::support::{Cluster, hpa, json, max_replicas};
 
 const WRITES: usize = 300;
 
-pub fn run(_: &Fleets<'_>) -> Table {
+pub fn run(fleets: &Fleets<'_>) -> Table {
     let cluster = Cluster::private(&[]);
     let namespaces = ["plain", "allowed", "reviewed"].map(|name| cluster.namespace_named(name));
     let scalers = namespaces
         .each_ref()
         .map(|ns| Vec::from_iter((0..WRITES).map(|number| ns.deploy(&hpa(&format!("web-{number}"))))));
     let (floor, webhook) = (Webhook::new(&namespaces[1]), Webhook::new(&namespaces[2]));
-    let daemon = cluster.daemon().config("mode = 'revert'\nrevert.delay = '1h'").config(&webhook.config).start();
+    let daemon = cluster.daemon().binary(&fleets.settings.binary);
+    let daemon = daemon.config("mode = 'revert'\nrevert.delay = '1h'").config(&webhook.config).start();
     floor.register(&allow_everything(&floor.certificate).to_string());
     webhook.register(&address_of(&daemon));
 
