@@ -64,7 +64,7 @@ fn the_core_does_no_io() {
 
 #[test]
 fn every_link_between_pages_leads_somewhere() {
-    for page in files("docs", "md").into_iter().chain([root().join("README.md")]) {
+    for page in files("docs", "md").into_iter().chain(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name))) {
         let text = read_to_string(&page).unwrap();
         let links =
             text.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|link| !link.contains("://"));
