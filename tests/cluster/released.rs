@@ -4,6 +4,7 @@ mod capture;
 mod likeness;
 mod restore;
 mod scenario;
+mod upgrade;
 
 use std::path::Path;
 

@@ -1,0 +1,11 @@
+apiVersion: v2
+name: driftwarden
+description: Detects, records and reverts drift of Kubernetes Services and HorizontalPodAutoscalers
+type: application
+version: 0.1.0
+appVersion: "0.1.0"
+# The disruption budget's unhealthyPodEvictionPolicy is on by default from 1.27.
+kubeVersion: ">=1.27.0-0"
+keywords: [drift, gitops, operator, prometheus]
+annotations:
+  artifacthub.io/license: Apache-2.0
