@@ -32,6 +32,13 @@ fn width() -> Option<u16> {
     width.filter(|width| *width > 0).map(|width| width.max(LEAST_WIDTH))
 }
 
+/// The values of `-o` for a command that has no format of its own.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
 /// Standard output, gathered so that a reader that goes away cannot interrupt a command.
 #[derive(Default)]
 pub struct Output(String);

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::history::found::Found;
 use super::lists::{self, Lists};
 use super::moment::Moment;
-use super::output::{self, BOLD, Output};
+use super::output::{self, BOLD, Format, Output};
 use super::{Exit, Global, namespace};
 use crate::cluster::Api;
 use crate::history::Filter;
@@ -44,12 +44,6 @@ pub struct Args {
     /// A table or JSON
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 type Records = BTreeMap<ObjectName, Recorded>;

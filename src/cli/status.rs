@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use self::report::Report;
 use super::daemons::Daemons;
-use super::output::{self, Output};
+use super::output::{self, Format, Output};
 use super::{Exit, Global, namespace};
 
 #[derive(clap::Args)]
@@ -24,12 +24,6 @@ pub struct Args {
     /// Text, or JSON with every setting
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> {
