@@ -2,6 +2,7 @@
 //!
 //! It is written on hyper itself, because so few routes need no framework and each connection needs hard limits.
 
+mod connections;
 mod counters;
 mod family;
 mod gauges;
@@ -10,7 +11,6 @@ mod metrics;
 mod objects;
 
 use std::convert::Infallible;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,8 +23,8 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinHandle;
 
+pub use connections::Connections;
 pub use metrics::{Component, Metrics};
 
 use crate::review::Review;
@@ -59,15 +59,9 @@ pub struct RelayedReviews {
 }
 
 pub async fn serve(listener: TcpListener, requests: mpsc::Sender<StateRequest>, relayed: Option<RelayedReviews>) {
-    let mut connections: Vec<(IpAddr, JoinHandle<()>)> = Vec::new();
+    let mut connections = Connections::new(listener, MAX_CONNECTIONS);
     loop {
-        let Ok((stream, peer)) = listener.accept().await else {
-            // Most likely the process is out of file descriptors, and retrying at once would spin.
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
-        };
-        make_room(&mut connections, MAX_CONNECTIONS);
-        _ = stream.set_nodelay(true);
+        let (stream, peer) = connections.accept().await;
         let (requests, relayed) = (requests.clone(), relayed.clone());
         let task = tokio::spawn(async move {
             let service = hyper::service::service_fn(|request| respond(request, &requests, relayed.as_ref()));
@@ -79,26 +73,10 @@ pub async fn serve(listener: TcpListener, requests: mpsc::Sender<StateRequest>, 
                 _ = tokio::time::timeout(HEAD_DEADLINE, connection).await;
             }
         });
-        connections.push((peer.ip(), task));
+        connections.track(peer, task);
         // A probe gets its answer before a burst of further connections can push it out.
         tokio::task::yield_now().await;
     }
-}
-
-/// Closes a connection if a further one would pass the limit.
-pub fn make_room(connections: &mut Vec<(IpAddr, JoinHandle<()>)>, limit: usize) {
-    connections.retain(|(_, task)| !task.is_finished());
-    if connections.len() >= limit
-        && let Some(index) = least_deserving(&Vec::from_iter(connections.iter().map(|(address, _)| *address)))
-    {
-        connections.remove(index).1.abort();
-    }
-}
-
-/// The oldest connection of the address that has the most. It makes room, since the new one may be the kubelet's.
-fn least_deserving(addresses: &[IpAddr]) -> Option<usize> {
-    let count = |address: &IpAddr| addresses.iter().filter(|other| *other == address).count();
-    (0..addresses.len()).rev().max_by_key(|index| count(&addresses[*index]))
 }
 
 async fn respond(
@@ -137,15 +115,4 @@ async fn respond(
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"));
     Ok(response)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_crowd_from_one_address_pushes_out_only_its_own() {
-        let [kubelet, crowd] = [1, 2].map(|last| IpAddr::from([127, 0, 0, last]));
-        assert_eq!(least_deserving(&[kubelet, crowd, crowd, crowd]), Some(1));
-    }
 }

@@ -21,7 +21,6 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, mpsc, oneshot};
-use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 pub use relay::Relay;
@@ -34,6 +33,7 @@ use crate::config;
 use crate::engine::{Forecast, Proposal};
 use crate::journal::wording;
 use crate::review::Review;
+use crate::serve::Connections;
 
 /// Past this many reviews that the engine has yet to take, further ones are dropped.
 pub const QUEUE: usize = 256;
@@ -91,20 +91,14 @@ pub fn start(
 }
 
 async fn accept(listener: TcpListener, mut certificate: Certificate, server: Arc<Server>) {
-    let mut connections: Vec<(std::net::IpAddr, JoinHandle<()>)> = Vec::new();
+    let mut connections = Connections::new(listener, MAX_CONNECTIONS);
     loop {
-        let Ok((stream, peer)) = listener.accept().await else {
-            // Most likely the process is out of file descriptors, and retrying at once would spin.
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
-        };
-        crate::serve::make_room(&mut connections, MAX_CONNECTIONS);
-        connections.push((peer.ip(), tokio::spawn(serve(stream, certificate.acceptor(), Arc::clone(&server)))));
+        let (stream, peer) = connections.accept().await;
+        connections.track(peer, tokio::spawn(serve(stream, certificate.acceptor(), Arc::clone(&server))));
     }
 }
 
 async fn serve(stream: TcpStream, acceptor: tokio_rustls::TlsAcceptor, server: Arc<Server>) {
-    _ = stream.set_nodelay(true);
     let Ok(Ok(stream)) = timeout(DEADLINE, acceptor.accept(stream)).await else { return };
     let service = hyper::service::service_fn(async |request| Ok::<_, Infallible>(server.respond(request).await));
     let mut builder = http1::Builder::new();
