@@ -34,6 +34,11 @@ pub fn namespace() -> ExponentialBackoff {
     doubling(250, 10_000)
 }
 
+/// For copying the history to PostgreSQL, while each attempt fails.
+pub fn export() -> ExponentialBackoff {
+    doubling(500, 10_000)
+}
+
 /// For a list or a watch of the daemon, which never gives up.
 pub(super) struct WatchBackoff(ExponentialBackoff);
 

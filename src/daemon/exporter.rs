@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use super::Message;
 use crate::cluster::Api;
+use crate::cluster::backoff::{self, ExponentialBackoff};
 use crate::cluster::history::{Item, Pages};
 use crate::config::Config;
 use crate::history::Stored;
@@ -19,8 +20,6 @@ use crate::model::duration;
 use crate::postgres::Database;
 
 const QUEUE: usize = 512;
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// Each round also applies the retention, and refills a database that was restored from a backup.
 const CATCH_UP_EVERY: Duration = Duration::from_secs(3600);
 
@@ -73,8 +72,8 @@ struct Task {
     catch_up: Arc<Notify>,
     /// Kept through a failure, since the cluster may have refused them.
     unsent: Vec<Stored>,
-    /// The last wait, while the failures go on.
-    retry: Option<Duration>,
+    /// Set while the failures go on.
+    retry: Option<ExponentialBackoff>,
 }
 
 impl Task {
@@ -83,12 +82,12 @@ impl Task {
         let mut logged = String::new();
         while let Err(reason) = self.export().await {
             let reason = format!("{reason:#}");
-            let wait = self.retry.map_or(FIRST_RETRY, |last| (last * 2).min(LONGEST_RETRY));
-            if self.retry.replace(wait).is_none() || reason != logged {
+            if self.retry.is_none() || reason != logged {
                 tracing::warn!("the history cannot be copied to PostgreSQL, and waits in the cluster: {reason}");
                 logged = reason;
             }
             _ = messages.send(Message::DatabaseFailed).await;
+            let wait = self.retry.get_or_insert_with(backoff::export).next().unwrap_or_default();
             tokio::time::sleep(wait).await;
         }
     }
