@@ -61,16 +61,20 @@ impl Survey {
                 unreadable.push(reason);
             }
         }
-        let is_refused = engine
-            .query()
-            .unseen()
-            .any(|(id, health)| id.topic == Topic::Records(RecordKind::Baseline) && *health == Health::Forbidden);
-        let are_baselines_hidden = is_refused && cluster::serves_baselines(&api).await.unwrap_or(true);
-        Self { api, engine, unreadable, stored, are_baselines_hidden }
+        let mut survey = Self { api, engine, unreadable, stored, are_baselines_hidden: false };
+        if survey.is_forbidden(|topic| *topic == Topic::Records(RecordKind::Baseline)) {
+            survey.are_baselines_hidden = cluster::serves_baselines(&survey.api).await.unwrap_or(true);
+        }
+        survey
     }
 
     pub fn query(&self) -> Query<'_> {
         self.engine.query()
+    }
+
+    /// Whether the user may not list one of the topics that `test` accepts.
+    pub fn is_forbidden(&self, test: impl Fn(&Topic) -> bool) -> bool {
+        self.query().unseen().any(|(id, health)| test(&id.topic) && *health == Health::Forbidden)
     }
 
     /// Fails if a list that every judgement needs did not come through.
@@ -107,11 +111,8 @@ impl Survey {
 
     /// The objects that the daemon reports as missing by a source which this survey has not read, and what to say of each.
     pub fn missing_unseen(&self) -> impl Iterator<Item = (&Key, Source, &'static str)> {
-        let is_refused = |test: fn(&Topic) -> bool| {
-            self.query().unseen().any(|(id, health)| test(&id.topic) && *health == Health::Forbidden)
-        };
-        let (lacks_releases, lacks_owners) =
-            (is_refused(|it| *it == Topic::Releases), is_refused(|it| matches!(it, Topic::Related(_))));
+        let lacks_releases = self.is_forbidden(|topic| *topic == Topic::Releases);
+        let lacks_owners = self.is_forbidden(|topic| matches!(topic, Topic::Related(_)));
         let gone =
             self.stored.iter().filter(|(key, _)| self.query().covers(key) && self.query().inspection(key).is_none());
         gone.filter_map(move |(key, findings)| {

@@ -21,7 +21,7 @@ use crate::journal::wording;
 use crate::kinds::Key;
 use crate::manifests::LeftOut;
 use crate::model::Source;
-use crate::watch::{Health, Topic};
+use crate::watch::Topic;
 
 /// Up to this many namespaces are listed one by one, which needs no right outside them.
 const FEW_NAMESPACES: usize = 8;
@@ -135,11 +135,7 @@ impl Pass<'_> {
             let mut config = self.config.clone();
             config.watch.namespaces.clear();
             let survey = Survey::take(self.api.clone(), config, declarations.clone(), scope.clone()).await;
-            let is_refused = survey
-                .query()
-                .unseen()
-                .any(|(id, health)| matches!(id.topic, Topic::Objects(_)) && *health == Health::Forbidden);
-            if !is_refused {
+            if !survey.is_forbidden(|topic| matches!(topic, Topic::Objects(_))) {
                 return survey;
             }
         }

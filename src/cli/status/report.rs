@@ -16,7 +16,7 @@ use crate::kinds::{Kind, KindName, Kinds};
 use crate::model::Mode;
 use crate::revert::Pause;
 use crate::status::Coverage;
-use crate::watch::{Health, Topic};
+use crate::watch::Topic;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -137,9 +137,7 @@ impl Report {
             Kinds::default()
         });
         let mut survey = Survey::take(api.clone(), config.clone(), Vec::new(), Survey::everything(&kinds)).await;
-        let is_refused =
-            survey.query().unseen().any(|(id, health)| id.topic == Topic::Namespaces && *health == Health::Forbidden);
-        if is_refused && config.watch.namespaces.is_empty() {
+        if survey.is_forbidden(|topic| *topic == Topic::Namespaces) && config.watch.namespaces.is_empty() {
             let own = api.default_namespace();
             self.notes.insert(format!(
                 "you may not list namespaces, so modes and pauses are those of {own}; -n names another"
