@@ -122,7 +122,7 @@ impl<'a> Passes<'a> {
     /// Those of the flags and the objects, and those of the configuration unless the command has named all that it wants.
     async fn kinds(&self, api: &Api) -> Result<Kinds> {
         let (args, watch, named) = (self.args, &self.config.watch, self.args.named_kinds());
-        let is_only_objects = !args.targets.is_empty() && args.named_namespaces().next().is_none();
+        let is_only_objects = args.names_only_objects();
         let configured = if args.kinds.is_empty() && !is_only_objects { &watch.kinds[..] } else { &[] };
         let reach = if args.is_by_files() || is_only_objects {
             Reach::Cluster

@@ -95,6 +95,11 @@ impl Args {
         !self.manifests.paths.is_empty()
     }
 
+    /// Whether objects are named, and no namespace.
+    pub fn names_only_objects(&self) -> bool {
+        !self.targets.is_empty() && self.named_namespaces().next().is_none()
+    }
+
     pub fn named_namespaces(&self) -> impl Iterator<Item = &String> {
         self.targets.iter().filter_map(|target| if let Target::Namespace(name) = target { Some(name) } else { None })
     }

@@ -49,7 +49,7 @@ impl Selection<'_> {
     /// What to list, given what the configuration watches.
     pub fn watch(&self, configured: &Watch) -> Watch {
         let args = self.args;
-        let is_only_objects = !args.targets.is_empty() && args.named_namespaces().next().is_none();
+        let is_only_objects = args.names_only_objects();
         let kinds: BTreeSet<_> = if !self.scope().reads_cluster_intent {
             self.included().map(|key| key.kind).collect()
         } else if !args.kinds.is_empty() {
