@@ -22,6 +22,7 @@ mod owner_watch;
 mod page;
 pub mod pauses;
 pub mod probe;
+pub mod records;
 pub mod status;
 mod subscription;
 mod watch;

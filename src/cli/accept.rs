@@ -9,7 +9,7 @@ use super::selection::{self, NEEDS_MANIFEST, Selection};
 use super::survey::Survey;
 use super::target::Target;
 use super::{Exit, Global, lists};
-use crate::cluster::{self, writer};
+use crate::cluster;
 use crate::engine::{Judgement, Status};
 use crate::journal::wording;
 use crate::kinds::Key;
@@ -92,7 +92,7 @@ async fn accept(survey: &Survey, key: &Key, author: Option<&str>, out: &mut Outp
     let accepted = accepted.map_err(|reason| anyhow!("cannot accept {key}: {reason}"))?;
     if let Some((write, fields)) = &accepted {
         lists::require_records(survey.query().unseen(), "accept")?;
-        writer::store(&survey.api, write)
+        cluster::records::store(&survey.api, write)
             .await
             .with_context(|| format!("cannot store the baseline of {key}, which is for cluster administrators"))?;
         out.line(format!("{key}: {}", wording::accepted(fields, author)));

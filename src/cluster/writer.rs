@@ -1,18 +1,17 @@
-//! The reverts of audited objects, which it never deletes, and the writes of our own records.
+//! Sends the reverts of audited objects, and never deletes one.
 
 use jiff::Timestamp;
 use kube::core::params::{ListParams, PatchParams};
 use kube::core::response::reason;
 use kube::core::{Request, Status};
 
-use super::api::{Api, WithMetadata};
+use super::api::Api;
 use super::error::Error;
 use super::{backoff, collection, discovery, pauses};
 use crate::compare::Snapshot;
 use crate::intent::helm::{self, Revision};
 use crate::kinds::Key;
 use crate::model::{MANAGER, MODE_LABEL, Metadata, Object, OwnerVersion};
-use crate::records::{self, RecordWrite, WriteResult};
 use crate::revert::handback::{self, PreviousOwners, Transfer};
 use crate::revert::{Outcome, Pause, Plan, Precondition, RevertRequest, Verb};
 
@@ -211,21 +210,4 @@ async fn is_met(api: &Api, precondition: &Precondition, now: Timestamp) -> Resul
             Ok(!pauses.flatten().any(|pause| pause.is_in_force(now)))
         }
     }
-}
-
-/// Writes or deletes a record.
-pub async fn store(api: &Api, write: &RecordWrite) -> Result<WriteResult, Error> {
-    let (collection, name) = (collection::records(write.kind, Some(&write.namespace)), records::name(&write.key));
-    let Some(object) = &write.object else {
-        return match api.delete(&collection, &name).await {
-            Err(error) if !error.is_not_found() => Err(error),
-            _ => Ok(WriteResult::Deleted),
-        };
-    };
-    let stored: WithMetadata<Metadata> = if write.exists {
-        api.replace(&collection, &name, object).await?
-    } else {
-        api.create(&collection, object).await?
-    };
-    Ok(WriteResult::Written(stored.metadata.resource_version.parse().map_err(|error| Error::transport(&error))?))
 }

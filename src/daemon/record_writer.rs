@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::Message;
 use super::pacer::Pacer;
-use crate::cluster::{self, Api, writer};
+use crate::cluster::{self, Api};
 use crate::engine::{Engine, Input};
 use crate::kinds::Key;
 use crate::records::{RecordKind, WriteResult};
@@ -73,7 +73,7 @@ impl RecordWriter {
             self.pacers[write.kind as usize].start(&write.key.namespace);
             let (api, messages) = (api.clone(), messages.clone());
             tokio::spawn(async move {
-                let result = writer::store(&api, &write).await;
+                let result = cluster::records::store(&api, &write).await;
                 _ = messages.send(Message::Stored(write.kind, write.key, result)).await;
             });
         }
