@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
 
 use super::family::{Family, seconds};
@@ -21,27 +20,13 @@ pub struct FileHealth {
     pub manifests_loaded: Option<Timestamp>,
 }
 
-/// The gauges of one scrape. It borrows the engine's state, so it is collected directly and never registered.
-pub struct GaugeCollector<'a> {
-    pub state: &'a Gauges<'a>,
-    pub files: &'a FileHealth,
-}
-
-impl Collector for GaugeCollector<'_> {
-    /// Only a registry reads descriptors.
-    fn desc(&self) -> Vec<&Desc> {
-        Vec::new()
+pub fn families(state: &Gauges<'_>, files: &FileHealth) -> Vec<MetricFamily> {
+    let mut families = health(state, files);
+    // Only the leader exports these, so that a sum over replicas counts each object once.
+    if state.is_leading {
+        families.extend(inventory(state).into_iter().chain(windows(state)).chain(objects::families(state)));
     }
-
-    fn collect(&self) -> Vec<MetricFamily> {
-        let Self { state, files } = self;
-        let mut families = health(state, files);
-        // Only the leader exports these, so that a sum over replicas counts each object once.
-        if state.is_leading {
-            families.extend(inventory(state).into_iter().chain(windows(state)).chain(objects::families(state)));
-        }
-        families.into_iter().filter_map(Family::finish).collect()
-    }
+    families.into_iter().filter_map(Family::finish).collect()
 }
 
 fn health(state: &Gauges<'_>, files: &FileHealth) -> Vec<Family> {

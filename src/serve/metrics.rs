@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use prometheus::core::Collector;
 use prometheus::proto::{Counter, MetricFamily};
 use prometheus::{Gauge, IntCounter, IntCounterVec, Opts, Registry, TextEncoder};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::counters::{BoundedLabels, Counters, register};
 use super::family::seconds;
-use super::gauges::{FileHealth, GaugeCollector};
+use super::gauges::{self, FileHealth};
 use super::labels::{self, Bounded, MAX_OWNER_KINDS, MAX_VARIANTS};
 use crate::engine::Gauges;
 use crate::journal::{Entry, Fact};
@@ -122,7 +121,7 @@ impl Metrics {
     pub fn render(&self, state: &Gauges<'_>) -> Result<String, String> {
         let mut families = self.registry.gather();
         refine_cpu_time(&mut families);
-        families.extend(GaugeCollector { state, files: &self.files }.collect());
+        families.extend(gauges::families(state, &self.files));
         TextEncoder::new().encode_to_string(&families).map_err(|error| error.to_string())
     }
 }
