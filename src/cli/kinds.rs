@@ -21,10 +21,36 @@ pub fn require(kinds: &Kinds, name: &KindName) -> Result<()> {
     Ok(())
 }
 
+/// Whether `--kinds`, whose value is `names`, is absent or includes the kind.
+pub fn allows(names: &[KindName], kind: Kind) -> bool {
+    names.is_empty() || names.iter().any(|name| name.includes(kind))
+}
+
+/// Fails if `--kinds` leaves out an object that was asked for by name.
+pub fn require_allowed(names: &[KindName], kind: Kind, name: &str) -> Result<()> {
+    if !allows(names, kind) {
+        bail!("--kinds leaves out {kind} {name}");
+    }
+    Ok(())
+}
+
 /// The kind of a name that is no preset.
 pub async fn one(api: &Api, name: &KindName) -> Result<Kind> {
     let names = std::slice::from_ref(name);
     let kinds = resolve(api, names, Reach::Cluster).await?;
     require(&kinds, name)?;
     kinds.named(names).first().copied().with_context(|| format!("{name} is no kind"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{HPA, SERVICE};
+
+    #[test]
+    fn a_named_object_has_to_be_among_the_kinds_if_any_are_given() {
+        assert!(require_allowed(&[], SERVICE, "web").is_ok());
+        assert!(require_allowed(&[KindName::Known(HPA), KindName::Known(SERVICE)], SERVICE, "web").is_ok());
+        assert!(require_allowed(&[KindName::Known(HPA)], SERVICE, "web").is_err());
+    }
 }

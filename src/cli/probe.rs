@@ -18,7 +18,7 @@ use self::session::Run;
 use super::daemons::{Purpose, Settings};
 use super::output::{self, Output};
 use super::target::Target;
-use super::{Exit, Global, namespace};
+use super::{Exit, Global, kinds, namespace};
 use crate::kinds::KindName;
 use crate::model::Path;
 use crate::model::duration::Duration;
@@ -83,6 +83,9 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     let (namespace, key) = args.target.locate(global, &api).await?;
     if let Some(key) = key.as_ref().filter(|key| key.is_cluster_scoped()) {
         bail!("{key} lies in no namespace, so no label can allow the probe");
+    }
+    if let Some(key) = &key {
+        kinds::require_allowed(&args.kinds, key.kind, &key.name)?;
     }
     if !probe::is_allowed_in(&namespace::read(&api, &namespace).await?) {
         bail!(

@@ -1,9 +1,10 @@
 //! The flags of `check`.
 
+use crate::cli::kinds;
 use crate::cli::manifests::ManifestArgs;
 use crate::cli::target::Target;
 use crate::config::Selector;
-use crate::kinds::{Key, Kind, KindName};
+use crate::kinds::{Key, KindName};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -120,12 +121,7 @@ impl Args {
                 kind.includes(key.kind) && *key.name == **name && is_in_place
             }
         };
-        (self.targets.is_empty() || self.targets.iter().any(is_named)) && self.allows(key.kind)
-    }
-
-    /// Whether `--kinds` is absent or includes it.
-    pub fn allows(&self, kind: Kind) -> bool {
-        self.kinds.is_empty() || self.kinds.iter().any(|name| name.includes(kind))
+        (self.targets.is_empty() || self.targets.iter().any(is_named)) && kinds::allows(&self.kinds, key.kind)
     }
 
     /// The kinds that the flags and the objects name.

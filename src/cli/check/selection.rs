@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 use super::request::{Args, Failure};
+use crate::cli::kinds::require_allowed;
 use crate::cli::selection::not_found;
 use crate::cli::survey::Survey;
 use crate::config::{Selector, Watch};
@@ -102,9 +103,8 @@ impl Selection<'_> {
         for (kind, name) in args.named_objects() {
             let Some(kind) = self.kinds.all().find(|it| kind.includes(*it)) else { continue };
             let is_it = |key: &Key| key.kind == kind && *key.name == *name && self.includes(key);
-            if !args.allows(kind) {
-                bail!("--kinds leaves out {kind} {name}");
-            } else if args.is_by_files() {
+            require_allowed(&args.kinds, kind, name)?;
+            if args.is_by_files() {
                 if !args.allow_empty && !self.declared.iter().any(is_it) {
                     bail!("the manifests declare no {kind} {name}");
                 }
