@@ -100,7 +100,7 @@ impl Daemons {
     fn settings(&self, namespace: &str, kind: Option<Kind>, purpose: Purpose) -> Result<(Config, String)> {
         const ADVICE: &str = "pass the daemon's configuration file with --config";
         let (defaults, place) = (Config::default(), if namespace.is_empty() { "this kind" } else { namespace });
-        // The kill switch and the ignore rules of a daemon that watches other kinds are still the team's word.
+        // A daemon's `max_mode` and ignore rules also hold for the kinds that it does not watch.
         let mut in_charge = self.in_charge(Some(namespace), kind);
         if in_charge.is_empty() {
             in_charge = self.in_charge(Some(namespace), None);

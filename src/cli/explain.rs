@@ -59,7 +59,7 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     Ok(Exit::Clean)
 }
 
-/// `history` says why, where there is none to read.
+/// Prints nothing if the history cannot be read. `driftwarden history` gives the reason.
 async fn print_history(survey: &Survey, key: &Key, out: &mut Output) {
     const LATEST: usize = 5;
     let object = Some((key.kind.to_string(), key.name.to_string()));

@@ -43,7 +43,7 @@ pub async fn set(api: &Api, config: &Config, namespace: &str, key: &str, entry: 
     }
 }
 
-/// Fails for a name that nothing knows, which is more likely a slip than a deleted object.
+/// Fails for a name that nothing knows, which is more likely a typo than a deleted object.
 pub async fn survey_deleted(api: &Api, daemons: &Daemons, config: &Config, key: &Key) -> Result<Survey> {
     let selection = Selection::of_object(api.clone(), config.clone(), key);
     // Only the daemon's record tells of an object that its manifests declare.

@@ -30,7 +30,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Someone has asked, so a namespace that is `off` is judged too.
+    /// The scope of a command, which also judges a namespace whose mode is `off`.
     pub fn everything(kinds: &Kinds) -> Scope {
         let kinds = kinds.clone();
         Scope { kinds, follows_releases: true, keeps_every_value: true, least_mode: Mode::Audit, ..Scope::default() }

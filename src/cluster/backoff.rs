@@ -29,7 +29,7 @@ pub(super) fn allocation() -> impl Iterator<Item = Duration> {
     doubling(50, 400).take(5)
 }
 
-/// For the records or Events of one namespace, while each write fails.
+/// For the records, Events or history of one namespace, while each write fails.
 pub fn namespace() -> ExponentialBackoff {
     doubling(250, 10_000)
 }

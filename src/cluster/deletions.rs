@@ -1,4 +1,4 @@
-//! Reads the daemon's Events about deleted objects, which are all that the cluster keeps of those.
+//! Reads the daemon's Events about deleted objects.
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Event;

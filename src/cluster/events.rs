@@ -75,7 +75,7 @@ impl Pending {
 pub struct Publisher {
     client: kube::Client,
     reporter: Reporter,
-    /// The recorder, and the series that it may remember. It does not tell.
+    /// The recorder, and the series that it may have cached, since its own cache is private.
     recorder: Arc<Mutex<(Recorder, HashSet<u64>)>>,
 }
 

@@ -201,7 +201,7 @@ pub async fn evict(
     failure.map_or_else(|| Ok(kept.into_iter().map(|(namespace, entries)| (namespace, entries.len())).collect()), Err)
 }
 
-/// The note comes first, so that nothing goes unsaid if this is cut short.
+/// The note of the eviction is written first, so that an interruption leaves no deletion unrecorded.
 async fn evict_from(api: &Api, namespace: &str, entries: Vec<Kept>) -> Result<(), Error> {
     let objects = &collection::history(Some(namespace));
     let note: Option<Object> = api.find(objects, Evicted::NAME).await?;

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use crate::cluster::ServerTime;
 
 const NEGLIGIBLE: SignedDuration = SignedDuration::from_millis(250);
-/// A step forward of more than this could end a pause early, so it has to be called for throughout [`PROBATION`].
+/// A step forward of more than this could end a pause early, so the gap has to last for [`PROBATION`] first.
 const HARMLESS: SignedDuration = SignedDuration::from_secs(2);
 const PROBATION: Duration = Duration::from_secs(600);
 
@@ -30,7 +30,7 @@ impl Clock {
 
     /// Follows this machine's clock where the server's agrees with it, as after a suspend. Returns the step, if any.
     pub fn correct(&mut self, wall: impl Fn() -> Timestamp, server: Option<ServerTime>) -> Option<SignedDuration> {
-        // In this order, a delay between the readings looks like a step forward, which is in no hurry.
+        // In this order, a delay between the readings looks like a step forward, and a large one of those waits.
         let (own, wall, at) = (self.now(), wall(), Instant::now());
         let step = wall.duration_since(own);
         if step.abs() < NEGLIGIBLE || server.is_some_and(|server| !server.offset(wall, at).is_zero()) {

@@ -98,7 +98,7 @@ fn reread(file: &mut ConfigFile) -> Option<ConfigUpdate> {
     let read = || settings::read(file.path()).map_err(|error| error.to_string());
     let reading = read();
     if file.is_new(&reading) {
-        // Most writes are over by then, and so hold nothing.
+        // Most writes finish within this time, so they are not read half done and hold no revert.
         std::thread::sleep(Duration::from_millis(100));
         if read() != reading {
             return None;

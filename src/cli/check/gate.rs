@@ -9,7 +9,7 @@ use crate::cli::Exit;
 use crate::drift::Cause;
 use crate::engine::Status;
 
-/// No list of failures lets pass what could not be told.
+/// An incomplete check never passes, whatever `--fail-on` names.
 pub fn exit(fleet: &Fleet, fail_on: &[Failure]) -> Exit {
     let is_uncertain =
         |report: &Report| report.coverage.is_incomplete || report.objects.iter().any(|it| it.problem.is_some());

@@ -28,7 +28,7 @@ pub async fn find(api: &Api, daemons: &Daemons, config: &Config, namespace: &str
     let leading = daemons.leading(Some(namespace), None);
     let mut obstacles = Vec::new();
     match daemons.problem() {
-        // Nothing is to be done, so it needs nobody to do it.
+        // The mode `off` needs no running daemon.
         _ if mode == Mode::Off => return obstacles,
         Some(problem) => obstacles.push(Obstacle::Possible(format!("no daemon is known to be running: {problem}"))),
         None if leading.is_empty() => obstacles.push(Obstacle::Certain(format!(

@@ -14,7 +14,7 @@ pub const RENEW_PERIOD: Duration = Duration::from_secs(1);
 /// A record that has not been renewed for this long is abandoned.
 const SILENCE: Duration = Duration::from_secs(5);
 
-/// Returns whether all went well. What fails is said, and stops nothing else.
+/// Returns whether all went well. A failure is printed, and the other records are still tried.
 pub async fn put_back_abandoned(api: &Api, namespace: &str) -> Result<bool> {
     let list = async || UndoRecord::list(api, namespace).await.context("cannot list the ConfigMaps of earlier runs");
     let earlier = list().await?;

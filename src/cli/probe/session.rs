@@ -28,7 +28,7 @@ pub struct Run<'a> {
     api: &'a Api,
     timeout: Duration,
     pub is_interrupted: Cell<bool>,
-    /// An edit that frees a node port holds it alone, so that no other edit is given that port.
+    /// An edit that frees a node port takes the write lock, so that no other edit is given that port.
     node_ports: RwLock<()>,
     done: Cell<usize>,
     total: usize,
@@ -125,7 +125,7 @@ fn undo(target: &Target, trial: Option<&Trial>) -> Undo {
     Undo::new(&target.key, target.owner.as_ref().map(|owner| owner.name.clone()), trial)
 }
 
-/// The server or admission has said no to the edit itself, and not to the user.
+/// Whether validation or admission has rejected the edit, as opposed to RBAC rejecting the user.
 fn is_refusal(error: &cluster::Error) -> bool {
     matches!(error.code(), Some(400 | 403 | 422)) && error.missing_right().is_none()
 }

@@ -35,7 +35,7 @@ pub struct Target {
     owner_uid: Option<String>,
 }
 
-/// Returns the targets, and why some objects or kinds are none.
+/// Returns the targets, and a message for each object or kind that cannot be probed.
 pub async fn find(
     api: &Api,
     mut config: Config,
