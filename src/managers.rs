@@ -14,8 +14,10 @@ pub use authors::{Authors, Claim, creating_editor};
 pub use change::{Change, has_written};
 pub use classify::{Classifier, Operation, WriteKind, Writer, owns_live_value};
 pub use names::{DATA_FILE, default_deployers, default_editors};
-pub use roles::{LAST_APPLIED, Roles, is_apply, is_controllers_note};
+pub use roles::{Roles, is_apply, is_controllers_note};
 pub use takeover::{Successor, Superseded, is_gitops_tracked};
+
+pub use crate::model::LAST_APPLIED;
 
 #[cfg(test)]
 mod tests;

@@ -35,6 +35,8 @@ pub const MODE_LABEL: &str = "driftwarden.io/mode";
 pub const PAUSE_UNTIL: &str = "driftwarden.io/pause-until";
 /// The annotation that says why reverts are paused.
 pub const PAUSE_REASON: &str = "driftwarden.io/pause-reason";
+/// The annotation in which a client-side `kubectl apply` keeps what it applied.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// A hash for telling values apart inside one process. It is never stored.
 pub fn digest(value: &(impl std::hash::Hash + ?Sized)) -> u64 {

@@ -1,9 +1,9 @@
 //! Finds an object's authors: the field managers whose writes move its baseline.
 
 use super::names::NAMES;
-use super::roles::{LAST_APPLIED, Roles, is_apply, is_export_applied, is_kubectl_declaring, is_kubectl_scale};
+use super::roles::{Roles, is_apply, is_export_applied, is_kubectl_declaring, is_kubectl_scale};
 use crate::compare::Snapshot;
-use crate::model::{MANAGER, ManagedFieldsEntry, Object};
+use crate::model::{LAST_APPLIED, MANAGER, ManagedFieldsEntry, Object};
 
 /// What makes a manager the author, from the strongest claim to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -3,9 +3,7 @@
 use serde_json::Value;
 
 use super::names::{NAMES, Patterns};
-use crate::model::{MANAGER, ManagedFieldsEntry, Object, OwnerReference, Path};
-
-pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+use crate::model::{LAST_APPLIED, MANAGER, ManagedFieldsEntry, Object, OwnerReference, Path};
 
 /// The settings under `[revert]` that say who deploys and who edits.
 #[derive(Clone, Debug)]

@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::authors::{Authors, Claim, creator, has_marked};
 use super::names::NAMES;
-use super::roles::{LAST_APPLIED, Roles, is_export_applied};
+use super::roles::{Roles, is_export_applied};
 use crate::compare::Snapshot;
-use crate::model::{MANAGER, ManagedFieldsEntry, Object, Source};
+use crate::model::{LAST_APPLIED, MANAGER, ManagedFieldsEntry, Object, Source};
 
 /// Why a last-applied annotation is not what the object's author declared. Each name is a field manager's.
 #[derive(Debug, PartialEq)]

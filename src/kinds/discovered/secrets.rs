@@ -9,9 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::decode;
 use crate::kinds::Key;
-use crate::model::Object;
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+use crate::model::{LAST_APPLIED, Object};
 
 static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 
