@@ -2,6 +2,7 @@
 
 mod difference;
 pub mod duration;
+mod image;
 pub mod large_values;
 mod object;
 mod packed;
@@ -16,6 +17,7 @@ pub mod text;
 mod words;
 
 pub use difference::Difference;
+pub use image::Image;
 pub use object::{ManagedFieldsEntry, Metadata, Object, OwnerReference};
 pub use packed::Packed;
 pub use parts::Parts;

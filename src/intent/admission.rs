@@ -13,7 +13,7 @@ use super::{BaselineValues, Intent};
 use crate::compare::{self, Snapshot};
 use crate::kinds::{Discovered, Indexed, Node};
 use crate::managers::{Classifier, LAST_APPLIED, Roles};
-use crate::model::{Difference, ManagedFieldsEntry, Path, PathMap, Source, Step};
+use crate::model::{Difference, Image, ManagedFieldsEntry, Path, PathMap, Source, Step};
 
 pub struct Admission<'a> {
     pub kind: &'a Discovered,
@@ -179,11 +179,8 @@ impl Admission<'_> {
 /// Whether the live image is the declared one in another registry, or pinned to a digest.
 fn is_mirrored_image(Difference { path, expected, actual }: &Difference) -> bool {
     fn parts(image: &Option<Value>) -> Option<[Option<&str>; 3]> {
-        let image = image.as_ref()?.as_str()?;
-        let (name, digest) = image.split_once('@').map_or((image, None), |(name, digest)| (name, Some(digest)));
-        let last = name.rsplit('/').next()?;
-        let (name, tag) = last.split_once(':').map_or((last, None), |(name, tag)| (name, Some(tag)));
-        Some([Some(name), tag.filter(|tag| *tag != "latest"), digest])
+        let image = Image::of(image.as_ref()?.as_str()?);
+        Some([Some(image.name()), image.tag.filter(|tag| *tag != "latest"), image.digest])
     }
     let (Some([name, tag, digest]), Some([live_name, live_tag, live_digest])) = (parts(expected), parts(actual)) else {
         return false;

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::kinds::Node;
 use crate::kinds::rules::default_to;
+use crate::model::Image;
 
 type Members = Map<String, Value>;
 
@@ -67,10 +68,8 @@ fn text<'a>(members: &'a Members, field: &str) -> &'a str {
 }
 
 fn default_pull_policy(members: &mut Members, image: &str, policy: &str) {
-    let image = text(members, image);
-    let (name, digest) = image.split_once('@').unwrap_or((image, ""));
-    let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
-    let is_latest = tag.map_or(digest.is_empty() && !name.is_empty(), |tag| tag == "latest");
+    let Image { repository, tag, digest } = Image::of(text(members, image));
+    let is_latest = tag.map_or(digest.is_none_or(str::is_empty) && !repository.is_empty(), |tag| tag == "latest");
     default_to(members, policy, if is_latest { "Always" } else { "IfNotPresent" });
 }
 
