@@ -318,6 +318,10 @@ impl Config {
         covering.filter_map(move |window| Some((window, window.opening(now)?)))
     }
 
+    pub fn is_window_open(&self, namespace: &str, at: Timestamp) -> bool {
+        self.windows_of(namespace, at).any(|(_, opening)| opening.contains(at))
+    }
+
     /// This configuration with the settings of `other` that a running daemon can take over. They decide what is drift
     /// and what is reverted, and name nothing to read.
     pub fn with_rules_of(&self, other: Self) -> Self {

@@ -54,7 +54,7 @@ pub fn decision(context: Context<'_>, judgement: &Judgement, initiative: Initiat
         is_config_settling: view.is_config_settling(),
         may_be_declared_unread: view.may_be_declared_unread(&comparison.resolved),
         is_paused: details.activity.pause.is_some() || view.pauses_around(key, *now).iter().any(Option::is_some),
-        is_window_open: view.config().windows_of(&key.namespace, *now).any(|(_, opening)| opening.contains(*now)),
+        is_window_open: view.config().is_window_open(&key.namespace, *now),
         is_namespace_terminating: view.is_terminating(&key.namespace),
         is_dropped_from_release: release.as_ref().is_some_and(is_dropped_from),
         reverts: details.activity.reverts.as_ref(),

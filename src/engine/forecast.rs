@@ -80,6 +80,6 @@ pub fn forecast(context: Context<'_>, review: &Review, proposal: Proposal, now: 
     let differed = PathMap::of(differed.map(|finding| &finding.path));
     let is_new = |field: &&Field| !differed.overlaps(&field.finding.path);
     let paths: Vec<_> = decision.fields.iter().filter(is_new).map(|field| field.finding.path.clone()).collect();
-    let has_window = context.view.config().windows_of(&key.namespace, due).any(|(_, opening)| opening.contains(due));
+    let has_window = context.view.config().is_window_open(&key.namespace, due);
     (!paths.is_empty() && !has_window).then(|| Forecast { key, paths, wait: due.duration_since(now) })
 }
