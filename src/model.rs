@@ -20,7 +20,7 @@ pub use difference::Difference;
 pub use image::Image;
 pub use object::{ManagedFieldsEntry, Metadata, Object, OwnerReference};
 pub use packed::Packed;
-pub use parts::Parts;
+pub use parts::{Parts, is_body_member};
 pub use path::{Path, Step};
 pub use path_map::PathMap;
 pub use provenance::Provenance;

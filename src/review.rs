@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::model::duration::Duration;
-use crate::model::sha256;
+use crate::model::{is_body_member, sha256};
 
 /// The rest of admission takes at most 30 seconds, and the watch may lag.
 const KEPT_FOR: Duration = Duration::seconds(60);
@@ -57,7 +57,7 @@ pub struct Requester {
 pub fn content(object: &Value) -> String {
     let metadata = ["labels", "annotations", "finalizers", "ownerReferences"].map(|name| &object["metadata"][name]);
     let members = object.as_object().into_iter().flatten();
-    let body = members.filter(|(name, _)| !["apiVersion", "kind", "metadata", "status"].contains(&name.as_str()));
+    let body = members.filter(|(name, _)| is_body_member(name));
     sha256(&json!([metadata, Vec::from_iter(body)]).to_string())
 }
 

@@ -2,6 +2,11 @@
 
 use serde_json::{Map, Value};
 
+/// Whether a top-level member of an object is its `spec`, or stands beside that as `data` and `rules` do.
+pub fn is_body_member(name: &str) -> bool {
+    !["apiVersion", "kind", "metadata", "status"].contains(&name)
+}
+
 /// The audited parts of an object. An absent part is null.
 pub struct Parts {
     pub labels: Value,
@@ -15,8 +20,8 @@ impl Parts {
     /// Takes the parts out of a document, or out of a whole manifest.
     pub fn of(document: Value) -> Self {
         let mut rest = if let Value::Object(members) = document { members } else { Map::new() };
-        let [mut metadata, spec, ..] =
-            ["metadata", "spec", "apiVersion", "kind", "status"].map(|name| rest.remove(name).unwrap_or_default());
+        let [mut metadata, spec] = ["metadata", "spec"].map(|name| rest.remove(name).unwrap_or_default());
+        rest.retain(|name, _| is_body_member(name));
         let [labels, annotations] =
             ["labels", "annotations"].map(|name| metadata.get_mut(name).map(Value::take).unwrap_or_default());
         Self { labels, annotations, spec, rest }

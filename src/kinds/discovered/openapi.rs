@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::typed::{Field, Shape, Type};
 use super::{Discovered, defaults, leak};
 use crate::kinds::{Identity, Kind, Node, Resource};
+use crate::model::is_body_member;
 
 /// The packages of the types that kube-apiserver itself serves.
 const BUILT_IN: [&str; 4] =
@@ -112,7 +113,7 @@ impl<'a> OpenApi<'a> {
             return Ok(None);
         };
         let mut schema: Schema = serde_json::from_str(self.schemas[&name].get())?;
-        schema.properties.retain(|name, _| !["apiVersion", "kind", "metadata", "status"].contains(&name.as_str()));
+        schema.properties.retain(|name, _| is_body_member(name));
         let root = self.structure(&schema, built_in(&name), Some(metadata()))?;
         Ok(Some(Kind::Discovered(Discovered::new(resource.clone(), root))))
     }
