@@ -292,7 +292,8 @@ impl Config {
         !kind.is_secret() && self.revert.kinds.iter().any(|name| name.includes(kind))
     }
 
-    /// The mode in force in a namespace, given its label, and what decided it. That of cluster-scoped objects is `""`.
+    /// The mode in force in a namespace, given its label, and what decided it. `namespace` is empty for
+    /// cluster-scoped objects.
     pub fn mode_of(&self, namespace: &str, label: Option<&str>) -> (Mode, &'static str) {
         let globs = self.namespaces.iter().filter(|(glob, _)| WildMatch::new(glob).matches(namespace));
         // The longest pattern is the most specific; between equals, the mode that does less.

@@ -21,7 +21,7 @@ use crate::model::Object;
 
 /// The field manager of its edits.
 pub const MANAGER: &str = "driftwarden-probe";
-/// That of its annotation on an owner, which may be under another probe's edit.
+/// The field manager of its annotation on an owner, which may be under another probe's edit.
 pub const TOUCH_MANAGER: &str = "driftwarden-probe-touch";
 /// The label with which a namespace allows it, the annotation that it touches an owner with, and the key that it adds.
 pub const KEY: &str = "driftwarden.io/probe";

@@ -1,7 +1,7 @@
 //! Admission reviews, and which of them a watch event confirms. No I/O.
 //!
-//! The server also has conflicts, retries and writes that are then denied reviewed, so a review names a user only if the
-//! event follows the version that it was made on, and has the content that it asked for.
+//! The server also sends reviews of writes that then conflict, are retried or are denied. So a review names a user only
+//! if the event follows the version that it was made on, and has the content that it asked for.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 

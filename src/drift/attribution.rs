@@ -370,7 +370,7 @@ impl Attribution<'_> {
     fn with_wait(&self, finding: Finding) -> Sighting {
         let has_own_watch = has_own_watch(finding.source);
         let wait = match finding.cause {
-            // A manifest that was ahead of the cluster when we started has had its time.
+            // A manifest that was ahead of the cluster when we started has already had time to be applied.
             Cause::Unapplied if self.has_started || has_own_watch => self.settle,
             Cause::Edited if finding.write.writer.is_none() && (has_own_watch || self.is_owner_watched) => GRACE,
             _ => AT_ONCE,

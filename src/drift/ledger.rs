@@ -61,7 +61,7 @@ pub struct Drift {
     pub hint: Option<String>,
     /// It began before driftwarden was installed.
     pub preexisting: bool,
-    /// Of the last decision that was announced, so that none is announced twice.
+    /// The hash of the last decision that was announced, so that none is announced twice.
     pub last_decision_hash: Option<String>,
     /// When the object was deleted, if no source says that it must exist.
     pub absent_since: Option<Timestamp>,

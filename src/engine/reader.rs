@@ -16,7 +16,7 @@ use crate::kinds::Key;
 use crate::model::{OwnerReference, OwnerVersion, Reference};
 use crate::watch::{Health, Topic, WatchRequest};
 
-/// So many changes of its owners' metadata within `settle` are taken for a heartbeat.
+/// So many changes of its owners' metadata within `settle` are taken for periodic updates, such as a heartbeat.
 const BUSY_METADATA_CHANGES: usize = 3;
 
 /// What one judgement has read, and what it could not.
@@ -29,7 +29,7 @@ pub struct Readings {
     pub changes: Vec<OwnerChange>,
     /// The same for changes that moved no generation. They explain a removal, but are too common to hold a revert.
     pub metadata_changes: Vec<OwnerChange>,
-    /// Moves with each of those; `None` if no owner was found.
+    /// Changes with each of `metadata_changes`; `None` if no owner was found.
     pub metadata_digest: Option<u32>,
     pub is_stale: bool,
     /// The first object that a profile asked for and whose kind cannot be read.

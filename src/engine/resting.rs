@@ -1,4 +1,4 @@
-//! Decides which of an object's large annotations are kept between judgements. The others rest as digests.
+//! Decides which of an object's large annotations are kept between judgements. Of the others, only digests are.
 
 use std::collections::BTreeSet;
 

@@ -56,7 +56,7 @@ pub fn track(case: Case<'_>, comparison: &Comparison, last_good: Option<&Snapsho
     drift.owner_kind.clone_from(&comparison.owner_kind);
     drift.variant = drift.id.as_ref().and_then(|_| comparison.variant(case.live));
     if details.activity.variant.is_none() && !details.activity.history.0.is_empty() {
-        // Release 0.1.0 stored its counts without one, and they would pass for those of another variant.
+        // Release 0.1.0 stored its counts without a variant, and they would pass for those of another variant.
         details.activity.variant = comparison.variant(case.live);
     }
     let is_our_patch = change.is_some() && context.reverts.attempt(key).is_some_and(Attempt::expects_own_patch);
@@ -237,7 +237,8 @@ fn new_drift_id(Case { key, live, change, now, .. }: Case<'_>) -> DriftId {
     DriftId(sha256(&seed)[..12].to_owned())
 }
 
-/// The object's pause, which may be over. An author that rewrites the object drops the annotation, and the pause must outlive that.
+/// The object's pause, which may be over. An author that rewrites the object drops the annotation, and the pause must
+/// outlive that.
 fn pause(case: Case<'_>, comparison: &Comparison, earlier: Option<&Pause>) -> Option<Pause> {
     let (view, limit) = (case.context.view, case.context.view.config().revert.max_pause);
     let is_lifted = || {

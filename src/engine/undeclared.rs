@@ -14,7 +14,7 @@ use crate::model::large_values::resting_form;
 use crate::model::{ExposureCause, Path};
 use crate::{exposure, probe};
 
-/// Checking that one still stands takes a copy of the object.
+/// Limited, because checking that an exposure still exists takes a copy of the object.
 const MAX_EXPOSURES: usize = 16;
 /// What is older when it is first found counts as predating the install. Otherwise an upgrade, or auditing a further
 /// namespace, would page for every Service that was made by hand since.

@@ -1,4 +1,4 @@
-//! Decides whether a new entry is news, a further word on one that is stored, or the next round of a fight.
+//! Decides whether a new entry is new, an update of one that is stored, or the next round of a fight.
 
 use jiff::Timestamp;
 

@@ -292,7 +292,7 @@ fn authored(live: &Snapshot, authors: &Authors) -> Value {
     let by_author = |path: &Path| live.owners(path).iter().any(|entry| authors.contains(&entry.manager));
     let mut dropped = Vec::new();
     for (path, value) in parts(live, &Path::of(&["metadata"])).iter().flat_map(|(section, _)| parts(live, section)) {
-        // A value that rests as a digest was not audited, and could not be restored.
+        // A value of which only the digest is kept was not audited, and could not be restored.
         if is_bookkeeping(path.leaf()) || value.as_str().is_some_and(is_digest) || !by_author(&path) {
             dropped.push(path);
         }

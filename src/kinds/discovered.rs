@@ -16,7 +16,7 @@ use super::rules::strings;
 use super::{Incidental, KindRules, Names, Node, Resource, Strictness, Violation};
 use crate::model::{Difference, ManagedFieldsEntry, Object, Parts, Path};
 
-/// That of a CronJob's containers.
+/// The depth of a CronJob's containers.
 const MAX_FIELD_DEPTH: usize = 6;
 
 /// It is never freed, so that a [`Kind`](super::Kind) can be copied like a number. Only a change of a CRD makes another.

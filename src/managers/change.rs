@@ -19,7 +19,7 @@ pub struct Change<'a> {
     pub differences: Vec<Difference>,
     /// The entries that show a write: they are new, have a later time or more fields, or own a changed value.
     pub writers: Vec<&'a ManagedFieldsEntry>,
-    /// Those that show it without a changed value.
+    /// The entries that show a write by their time or their fields alone.
     moved_entries: Vec<&'a ManagedFieldsEntry>,
     // The rest is asked for once for each difference, and takes a pass over the object.
     changed_paths: OnceCell<PathMap<usize>>,

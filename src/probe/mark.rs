@@ -18,7 +18,7 @@ const SLACK_SECONDS: i64 = 60;
 pub struct Mark {
     /// How long the edit may stand.
     seconds: i64,
-    /// Of the record that says how to undo the edit. Whoever can write only that record cannot change this.
+    /// The digest of the record that says how to undo the edit. Whoever can write only that record cannot change it.
     pub digest: String,
 }
 

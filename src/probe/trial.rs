@@ -200,7 +200,7 @@ impl Trial {
     }
 }
 
-/// Those who have written since `earlier`, and are neither the probe nor at home on the object.
+/// Those who have written since `earlier`, other than the probe and the managers that are expected to write.
 fn strangers<'a>(
     earlier: &'a Snapshot,
     live: &'a Snapshot,

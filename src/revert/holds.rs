@@ -31,7 +31,8 @@ pub struct Guards<'a> {
     pub intended: &'a Indexed,
     pub baseline: Option<BaselineValues<'a>>,
     pub classifier: Classifier<'a>,
-    /// The object that its controller reference, or else its first owner reference, names; `None` if that is absent or cannot be read.
+    /// The object that its controller reference, or else its first owner reference, names; `None` if that is absent or
+    /// cannot be read.
     pub controller: Option<&'a OwnerVersion>,
     pub owner_generation: i64,
     pub is_watch_stale: bool,
