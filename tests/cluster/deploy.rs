@@ -1,7 +1,7 @@
 //! The chart, the kustomize manifests and the image, as far as they go without a kubelet or a container engine.
 
 pub mod chart;
-pub mod installation;
+pub(crate) mod installation;
 mod loan;
 
 #[cfg(target_os = "linux")]
