@@ -1,4 +1,4 @@
-//! Detects, records and reverts drift of Kubernetes Services and HorizontalPodAutoscalers.
+//! Detects, records and reverts drift of Kubernetes objects.
 //!
 //! The product is the `driftwarden` command, and [`main`] is all that this library offers.
 //! `docs/architecture.md` describes the modules.

@@ -87,7 +87,8 @@ impl ConfigFile {
         }
         if self.at_start.needs_restart_for(&config) {
             tracing::warn!(
-                "reloaded the configuration; listen, [watch], [intent] and [leader] change only on a restart"
+                "reloaded the configuration; listen, [watch], [intent], [leader], [history] and [webhook] change only \
+                 on a restart"
             );
         } else {
             tracing::info!("reloaded the configuration");

@@ -4,14 +4,11 @@ use serde_json::{Value, json};
 
 use super::restraint::{self, is_built_in, is_drastic};
 use crate::kinds::{Kind, Node};
-use crate::model::quantity;
+use crate::model::{Image, quantity};
 
 /// The same repository with a tag that nobody has pushed, so that no other code runs.
 pub fn absent_image(image: &str) -> String {
-    let name = image.split('@').next().unwrap_or_default();
-    let repository =
-        name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository);
-    format!("{repository}:driftwarden-probe")
+    format!("{}:driftwarden-probe", Image::of(image).repository)
 }
 
 /// Values near `value`, the most harmless first.
