@@ -62,6 +62,12 @@ fn the_core_does_no_io() {
     assert_none(&rules::io_outside(&imports(&[]), &IO_MODULES));
 }
 
+/// As GitHub makes it, which drops punctuation.
+fn anchor_of(heading: &str) -> String {
+    let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+    words.chars().filter(|it| it.is_alphanumeric() || matches!(it, '-' | '_')).collect()
+}
+
 #[test]
 fn every_link_between_pages_leads_somewhere() {
     for page in files("docs", "md").into_iter().chain(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name))) {
@@ -73,7 +79,7 @@ fn every_link_between_pages_leads_somewhere() {
             let target = if file.is_empty() { page.clone() } else { page.parent().unwrap().join(file) };
             let has_anchor = |text: String| {
                 let mut headings = text.lines().filter(|line| line.starts_with('#'));
-                headings.any(|line| line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-") == anchor)
+                headings.any(|line| anchor_of(line) == anchor)
             };
             let is_sound =
                 if anchor.is_empty() { target.exists() } else { read_to_string(&target).is_ok_and(has_anchor) };
