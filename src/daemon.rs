@@ -24,7 +24,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
 pub use clock::Clock;
@@ -56,6 +56,8 @@ const MESSAGE_QUEUE: usize = 64;
 const SLICE: Duration = Duration::from_millis(2);
 /// How many objects it judges between looks at the clock.
 const STEP: usize = 8;
+/// How long after its delay a revert may still be waiting for its turn.
+const SCAN_MARGIN: Duration = Duration::from_secs(60);
 /// How long a stop waits for reverts, records and Events, and then for each of the status, the Lease and the log.
 /// The sum is below the ten seconds that Docker allows.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(7);
@@ -105,6 +107,8 @@ struct Daemon {
     reviews: mpsc::Receiver<Reviewed>,
     messages: mpsc::Sender<Message>,
     failures: Failures,
+    /// When the delay of the latest drift ends. The thread that polls the manifests reads it.
+    reverts_until: watch::Sender<std::time::Instant>,
     /// Set while the engine has work left, to the time until which inputs go first.
     backlog: Option<Instant>,
     was_ready: bool,
@@ -131,7 +135,8 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
         relay.as_ref().map(|it| RelayedReviews { path: it.own_path(), take }),
     ));
     let kinds = discovery::follow(resolver, engine.query().kinds().clone(), messages.clone());
-    let at_start = files.poll(kinds, messages.clone())?;
+    let reverts_until = watch::Sender::new(std::time::Instant::now());
+    let at_start = files.poll(kinds, reverts_until.subscribe(), messages.clone())?;
 
     let leadership = Leadership::start(&api, &engine.config().leader, relay.as_ref(), messages.clone());
     let mut daemon = Daemon {
@@ -153,6 +158,7 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
         intake,
         reviews,
         messages,
+        reverts_until,
     };
     daemon.log_doubts();
     at_start.into_iter().for_each(|update| daemon.on_message(Message::Reloaded(update)));
@@ -292,6 +298,11 @@ impl Daemon {
     fn publish_journal(&mut self) {
         for Numbered { entry, .. } in self.engine.take_journal() {
             let config = self.engine.config();
+            if entry.drift_id.is_some()
+                && let Some(until) = (std::time::Instant::now() + SCAN_MARGIN).checked_add(config.revert.delay.to_std())
+            {
+                self.reverts_until.send_replace(until);
+            }
             let public = if config.audit.show_free_text { Cow::Borrowed(&entry) } else { entry.without_free_text() };
             sinks::log::write(&public, &config.cluster);
             self.metrics.count(&public);

@@ -51,20 +51,22 @@ impl Update {
 
 impl PolledFiles {
     /// Starts polling, and returns what the engine has to know before it judges anything.
+    ///
+    /// A revert may be sent until `reverts_until`, so up to then the manifests are scanned at the faster pace.
     pub(super) fn poll(
         self,
         kinds: watch::Receiver<Kinds>,
+        reverts_until: watch::Receiver<Instant>,
         messages: mpsc::Sender<Message>,
     ) -> std::io::Result<Vec<Update>> {
         let (mut config, held) = self.config.map(|(file, text)| ConfigFile::new(file, text, Instant::now())).unzip();
         let (mut library, scan) = self.manifests.unzip();
-        let (mut errors, mut cost) =
-            (scan.as_ref().map(|scan| scan.errors.clone()).unwrap_or_default(), Duration::ZERO);
+        let mut errors = scan.as_ref().map(|scan| scan.errors.clone()).unwrap_or_default();
         for error in &errors {
             tracing::error!("{error}; until it can be read, only what the other manifests declare is reverted");
         }
         let poll = move || {
-            let mut last_scan = Instant::now();
+            let (mut last_scan, mut cost, mut has_changed) = (Instant::now(), Duration::ZERO, false);
             while !messages.is_closed() {
                 std::thread::sleep(Duration::from_secs(1));
                 if let Some(update) = config.as_mut().and_then(reread) {
@@ -72,10 +74,14 @@ impl PolledFiles {
                 }
                 let Some(library) = &mut library else { continue };
                 library.set_kinds(&kinds.borrow());
-                if last_scan.elapsed() >= pause_between_scans(cost, library.expects_changes()) {
+                let may_revert = Instant::now() < *reverts_until.borrow();
+                let is_urgent = may_revert || has_changed || library.expects_changes();
+                if last_scan.elapsed() >= pause_between_scans(cost, is_urgent) {
                     let before = thread_time();
-                    _ = messages.blocking_send(Message::Reloaded(rescan(library, &mut errors)));
+                    let scan = rescan(library, &mut errors);
                     (cost, last_scan) = (thread_time().saturating_sub(before), Instant::now());
+                    has_changed = !scan.changes.is_empty();
+                    _ = messages.blocking_send(Message::Reloaded(Update::Manifests(scan)));
                 }
             }
         };
@@ -84,9 +90,9 @@ impl PolledFiles {
     }
 }
 
-/// A very large tree takes half a percent of a core at rest, and a tenth of one while it changes.
-fn pause_between_scans(cost: Duration, expects_changes: bool) -> Duration {
-    if expects_changes { (cost * 10).min(Duration::from_secs(5)) } else { (cost * 200).min(Duration::from_secs(10)) }
+/// A very large tree takes half a percent of a core at rest, and at most a tenth of one otherwise.
+fn pause_between_scans(cost: Duration, is_urgent: bool) -> Duration {
+    if is_urgent { (cost * 10).min(Duration::from_secs(5)) } else { (cost * 200).min(Duration::from_secs(10)) }
 }
 
 /// Unlike the time on the clock, it does not grow on a busy machine.
@@ -107,7 +113,7 @@ fn reread(file: &mut ConfigFile) -> Option<ConfigUpdate> {
     file.take(reading, Instant::now())
 }
 
-fn rescan(library: &mut Library, known_errors: &mut Vec<Arc<str>>) -> Update {
+fn rescan(library: &mut Library, known_errors: &mut Vec<Arc<str>>) -> Scan {
     let scan = library.scan_at(Instant::now());
     for error in scan.errors.iter().filter(|error| !known_errors.contains(error)) {
         tracing::error!("{error}; its last good intent stays, and its objects are not reverted");
@@ -122,5 +128,18 @@ fn rescan(library: &mut Library, known_errors: &mut Vec<Arc<str>>) -> Update {
     if !scan.changes.is_empty() {
         tracing::info!(objects = scan.changes.len(), "reloaded manifests");
     }
-    Update::Manifests(scan)
+    scan
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_large_tree_at_rest_is_scanned_seldom() {
+        let pauses = |cost| [true, false].map(|urgent| pause_between_scans(Duration::from_millis(cost), urgent));
+        assert_eq!(pauses(1), [10, 200].map(Duration::from_millis));
+        assert_eq!(pauses(50), [500, 10_000].map(Duration::from_millis));
+        assert_eq!(pauses(2000), [5, 10].map(Duration::from_secs));
+    }
 }

@@ -68,7 +68,8 @@ pub struct Listing {
     pub folders: Folders,
 }
 
-/// The folders of a listing. They are far fewer than its files, and show every change but a write in place.
+/// The folders of a listing. They are far fewer than its files, and show every change but a write in place or
+/// behind a link.
 #[derive(Default)]
 pub struct Folders {
     /// The one that was asked for, and where its links led.
