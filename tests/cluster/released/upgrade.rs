@@ -3,8 +3,10 @@
 use super::capture::{Capture, FOLDER};
 use super::restore::restore;
 use crate::deploy::chart::{CHART, Release, items};
-use crate::deploy::installation::Installation;
+use crate::deploy::installation::{Installation, allowed};
 use crate::support::*;
+
+const ACCOUNT: &str = "system:serviceaccount:driftwarden:driftwarden";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Crds {
@@ -33,8 +35,8 @@ fn upgrade(major: u8, values_flag: &str, crds: Crds) {
         .succeeds();
     let stored = restore(&site.cluster, &drifted_hpa());
     let audited = site.cluster.namespace_named("audited");
-    let config = || site.cluster.api.object("v1", "ConfigMap", "driftwarden", "driftwarden").field("/data");
-    let released_config = config();
+    let may_keep_history = || allowed(&site.cluster, ACCOUNT, "list", "historyentries.driftwarden.io", "audited");
+    assert!(!may_keep_history());
 
     if crds == Crds::Current {
         let apply = admin.kubectl(&["apply", "--server-side", "--force-conflicts", "-f"]);
@@ -42,6 +44,7 @@ fn upgrade(major: u8, values_flag: &str, crds: Crds) {
         admin.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).succeeds();
     }
     site.helm(major, &Release::new().flag(values_flag));
+    eventually("the new roles to take effect", may_keep_history);
     let daemon = site.start_replica("driftwarden", "upgraded");
     daemon.wait_for_metric("leader", &[], 1.0);
     daemon.wait_for_state("api", "open");
@@ -65,12 +68,11 @@ fn upgrade(major: u8, values_flag: &str, crds: Crds) {
             }
         }
     }
-    daemon.terminate();
+    assert!(daemon.terminate().success());
     assert_eq!(site.forbidden(), [""; 0]);
 
-    let baseline = audited.baseline("hpa-api").get();
     admin.helm(major, &["rollback", "driftwarden", "1", "-n", "driftwarden"]).succeeds();
-    assert_eq!((config(), audited.baseline("hpa-api").get()), (released_config, baseline));
+    eventually("the rollback to take the new roles away", || !may_keep_history());
 }
 
 #[test]
