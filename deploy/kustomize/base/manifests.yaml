@@ -381,7 +381,7 @@ spec:
                     app.kubernetes.io/instance: "driftwarden"
       containers:
         - name: driftwarden
-          image: "driftwarden:0.1.0"
+          image: "driftwarden:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - run
