@@ -12,7 +12,12 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use self::shared::{SharedString, long_strings};
 
 /// Text that most objects repeat. Packed bytes never leave the process, so this can change freely.
-const DICTIONARY: &[u8] = include_bytes!("packed.dictionary");
+const DICTIONARY: &str = include_str!("packed.dictionary");
+/// Every compression hashes its whole dictionary, so only a value with a pod template gets the longer one.
+const POD_DICTIONARY: &str = concat!(include_str!("packed-pods.dictionary"), include_str!("packed.dictionary"));
+
+/// The nesting at which serde_json stops reading.
+const MAX_DEPTH: usize = 128;
 
 /// Enough for most objects, which saves growing the buffer five times.
 const USUAL_BYTES: usize = 4096;
@@ -64,12 +69,21 @@ impl Split {
     }
 }
 
+fn dictionary(has_pods: bool) -> &'static [u8] {
+    if has_pods { POD_DICTIONARY } else { DICTIONARY }.as_bytes()
+}
+
+/// The last byte says which dictionary was used.
 fn compress(bytes: &[u8]) -> Vec<u8> {
-    compress_prepend_size_with_dict(bytes, DICTIONARY)
+    let has_pods = str::from_utf8(bytes).is_ok_and(|text| text.contains(r#""containers":"#));
+    let mut compressed = compress_prepend_size_with_dict(bytes, dictionary(has_pods));
+    compressed.push(has_pods.into());
+    compressed
 }
 
 fn decompress(bytes: &[u8]) -> Vec<u8> {
-    decompress_size_prepended_with_dict(bytes, DICTIONARY).expect("`compress` made these bytes")
+    let (has_pods, compressed) = bytes.split_last().expect("`compress` made these bytes");
+    decompress_size_prepended_with_dict(compressed, dictionary(*has_pods == 1)).expect("`compress` made these bytes")
 }
 
 impl Packed<String> {
@@ -109,12 +123,24 @@ fn to_json(value: &impl Serialize) -> Vec<u8> {
     json
 }
 
-/// Rules out, without parsing, the three things that serde_json writes but may not read back: 128 levels of nesting,
+/// Rules out, without parsing, the three things that serde_json writes but may not read back: deep nesting,
 /// the key that it reserves for raw values, and a float so near the largest that its parser overflows.
 fn is_ordinary(json: &[u8]) -> bool {
     let brackets = json.iter().filter(|byte| matches!(byte, b'{' | b'[')).count();
     let is_suspect = |text: &str| ["$serde_json::", "e308", "e+308"].iter().any(|part| text.contains(part));
-    brackets < 128 && !str::from_utf8(json).is_ok_and(is_suspect)
+    (brackets < MAX_DEPTH || depth(json) < MAX_DEPTH) && !str::from_utf8(json).is_ok_and(is_suspect)
+}
+
+fn depth(json: &[u8]) -> usize {
+    let (mut in_string, mut is_escaped, mut depth, mut deepest) = (false, false, 0_usize, 0);
+    for &byte in json {
+        in_string ^= (byte == b'"') & !is_escaped;
+        is_escaped = (byte == b'\\') & !is_escaped;
+        depth += usize::from(!in_string & matches!(byte, b'{' | b'['));
+        depth -= usize::from(!in_string & matches!(byte, b'}' | b']'));
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 impl<T> Packed<T> {
@@ -167,9 +193,10 @@ mod tests {
     #[test]
     fn values_that_serde_json_cannot_read_back_still_unpack() {
         let nested = [126, 127, 128, 129, 300].map(|depth| (0..depth).fold(json!(1), |inner, _| json!([inner])));
+        let disguised = (0..200).fold(json!(1), |inner, _| json!([r#"\"]}"#, inner]));
         let reserved = ["not JSON", "1"].map(|text| json!({"a": {"$serde_json::private::RawValue": text}}));
         let largest = (0..50).map(|below| json!(f64::from_bits(f64::MAX.to_bits() - below)));
-        for value in nested.into_iter().chain(reserved).chain(largest) {
+        for value in nested.into_iter().chain([disguised]).chain(reserved).chain(largest) {
             assert_eq!(Packed::new(&value).get(), value);
             assert_ne!(Packed::new(&value), Packed::new(&json!([value])));
         }
@@ -183,6 +210,15 @@ mod tests {
         assert_eq!((packed.each_ref().map(Packed::get), alone.get()), (values, text));
         let strings: Vec<_> = packed.iter().flat_map(|packed| packed.content().1).collect();
         assert!(strings.len() == 3 && strings.iter().all(|(_, string)| Arc::ptr_eq(string, &alone.content().1[0].1)));
+    }
+
+    #[test]
+    fn a_pod_template_is_packed_against_its_own_dictionary() {
+        let container = json!({"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"});
+        let values = ["containers", "containerz"].map(|name| json!({name: [container]}));
+        let [pod, other] = values.each_ref().map(Packed::new);
+        assert!(pod.content().0.len() < other.content().0.len() / 2, "{pod:?} and {other:?}");
+        assert_eq!([pod.get(), other.get()], values);
     }
 
     #[test]
