@@ -64,9 +64,9 @@ impl DirtySet {
         self.waiting.insert(key.clone());
     }
 
-    /// Marks every waiting object. Those that exist go first, since an absent one is judged by them too.
-    pub fn end_waiting(&mut self, is_present: impl Fn(&Key) -> bool) {
-        let (present, absent): (Vec<_>, Vec<_>) = std::mem::take(&mut self.waiting).into_iter().partition(is_present);
+    /// Marks the waiting objects that `may_go_on`. Those that exist go first, since an absent one is judged by them too.
+    pub fn end_waiting(&mut self, may_go_on: impl Fn(&Key) -> bool, is_present: impl Fn(&Key) -> bool) {
+        let (present, absent): (Vec<_>, Vec<_>) = self.waiting.extract_if(.., may_go_on).partition(is_present);
         present.iter().for_each(|key| self.mark(key));
         for key in &absent {
             self.objects.remove(key);

@@ -60,7 +60,12 @@ impl FanOut<'_> {
             Extent::Freshness => self.mark_where(|state| state.details().is_some()),
             Extent::FirstAnswer => {}
         }
-        self.dirty.end_waiting(|key| self.objects.get(key).is_some_and(ObjectState::is_present));
+        // At a start every object waits, and dozens of lists end one after another.
+        let may_go_on = |key: &Key| match id.topic {
+            Topic::Objects(kind) => key.kind == kind,
+            _ => true,
+        };
+        self.dirty.end_waiting(may_go_on, |key| self.objects.get(key).is_some_and(ObjectState::is_present));
         if matches!(id.topic, Topic::Related(_)) || !self.view.has_started() {
             self.dirty.request_scan();
         }
