@@ -1,8 +1,9 @@
 //! One read-only pass over the cluster, through the same engine that the daemon runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
+use serde::Deserialize;
 
 use super::daemons::Daemons;
 use super::lists::{self, Lists};
@@ -12,7 +13,7 @@ use crate::config::Config;
 use crate::drift::Finding;
 use crate::engine::{Engine, Input, Judgement, Query, Scope};
 use crate::journal::Fact;
-use crate::kinds::{Key, Kinds};
+use crate::kinds::{Key, Kind, Kinds};
 use crate::model::{Mode, Source, is_name};
 use crate::records::{Content, RecordKind, Stored};
 use crate::settings;
@@ -42,6 +43,9 @@ impl Survey {
             if scope.reads_cluster_intent { settings::profiles(&config) } else { Default::default() };
         let own_namespace = daemons_namespace(&api, &config, &scope.kinds).await.into();
         let scope = Scope { server_minor: api.server_minor, own_namespace, ..scope };
+        // Without the cluster's own sources, nothing can be said of an object that no manifest declares.
+        let declared =
+            (!scope.reads_cluster_intent).then(|| HashSet::from_iter(declarations.iter().map(|it| it.0.clone())));
         let mut engine = Engine::new(config, profiles, scope, api.now());
         engine.apply(Input::Manifests(declarations), api.now());
         let mut lists = Lists::new(&api);
@@ -52,6 +56,11 @@ impl Survey {
             let Some((id, event)) = lists.next().await else { break };
             if let (Topic::Records(RecordKind::Drift), WatchEvent::Put(json)) = (&id.topic, &event) {
                 stored.extend(stored_findings(json, engine.query()));
+            }
+            if let (Some(declared), Topic::Objects(kind), WatchEvent::Put(json)) = (&declared, &id.topic, &event)
+                && is_undeclared(*kind, json, declared)
+            {
+                continue;
             }
             engine.apply(Input::Watch(id, event), api.now());
         }
@@ -167,6 +176,22 @@ async fn daemons_namespace(api: &Api, config: &Config, kinds: &Kinds) -> String 
     let daemons = Daemons::list(api).await;
     let published = daemons.in_charge(None, Some(kind)).first().map(|daemon| daemon.status.namespace.as_str());
     config.leader.namespace_or(published.filter(|name| is_name(name)).unwrap_or(api.default_namespace())).to_owned()
+}
+
+/// Reads only the name, which takes a small part of the time that judging the object would.
+fn is_undeclared(kind: Kind, json: &str, declared: &HashSet<Key>) -> bool {
+    #[derive(Deserialize)]
+    struct Named {
+        metadata: Name,
+    }
+    #[derive(Deserialize)]
+    struct Name {
+        #[serde(default)]
+        namespace: String,
+        name: String,
+    }
+    serde_json::from_str(json)
+        .is_ok_and(|Named { metadata }| !declared.contains(&Key::new(kind, metadata.namespace, &metadata.name)))
 }
 
 /// The engine names a record that cannot be read, so here it only counts as none.
