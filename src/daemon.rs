@@ -43,6 +43,7 @@ use crate::cluster::{self, Api};
 use crate::engine::{Engine, Input};
 use crate::journal::Numbered;
 use crate::kinds::{Key, Kinds};
+use crate::model::Source;
 use crate::records::{RecordKind, WriteResult};
 use crate::revert::{Outcome, RevertRequest};
 use crate::serve::{self, Component, Metrics, RelayedReviews, Route, StateRequest};
@@ -56,8 +57,6 @@ const MESSAGE_QUEUE: usize = 64;
 const SLICE: Duration = Duration::from_millis(2);
 /// How many objects it judges between looks at the clock.
 const STEP: usize = 8;
-/// How long after its delay a revert may still be waiting for its turn.
-const SCAN_MARGIN: Duration = Duration::from_secs(60);
 /// How long a stop waits for reverts, records and Events, and then for each of the status, the Lease and the log.
 /// The sum is below the ten seconds that Docker allows.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(7);
@@ -107,8 +106,8 @@ struct Daemon {
     reviews: mpsc::Receiver<Reviewed>,
     messages: mpsc::Sender<Message>,
     failures: Failures,
-    /// When the delay of the latest drift ends. The thread that polls the manifests reads it.
-    reverts_until: watch::Sender<std::time::Instant>,
+    /// Whether a revert to a manifest may follow. News of a drift sets it, and the next scan of the manifests corrects it.
+    may_revert: watch::Sender<bool>,
     /// Set while the engine has work left, to the time until which inputs go first.
     backlog: Option<Instant>,
     was_ready: bool,
@@ -135,8 +134,8 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
         relay.as_ref().map(|it| RelayedReviews { path: it.own_path(), take }),
     ));
     let kinds = discovery::follow(resolver, engine.query().kinds().clone(), messages.clone());
-    let reverts_until = watch::Sender::new(std::time::Instant::now());
-    let at_start = files.poll(kinds, reverts_until.subscribe(), messages.clone())?;
+    let may_revert = watch::Sender::new(false);
+    let at_start = files.poll(kinds, may_revert.subscribe(), messages.clone())?;
 
     let leadership = Leadership::start(&api, &engine.config().leader, relay.as_ref(), messages.clone());
     let mut daemon = Daemon {
@@ -158,7 +157,7 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
         intake,
         reviews,
         messages,
-        reverts_until,
+        may_revert,
     };
     daemon.log_doubts();
     at_start.into_iter().for_each(|update| daemon.on_message(Message::Reloaded(update)));
@@ -298,10 +297,8 @@ impl Daemon {
     fn publish_journal(&mut self) {
         for Numbered { entry, .. } in self.engine.take_journal() {
             let config = self.engine.config();
-            if entry.drift_id.is_some()
-                && let Some(until) = (std::time::Instant::now() + SCAN_MARGIN).checked_add(config.revert.delay.to_std())
-            {
-                self.reverts_until.send_replace(until);
+            if entry.findings.iter().any(|finding| finding.source == Source::Manifest) {
+                self.may_revert.send_replace(true);
             }
             let public = if config.audit.show_free_text { Cow::Borrowed(&entry) } else { entry.without_free_text() };
             sinks::log::write(&public, &config.cluster);
@@ -347,6 +344,8 @@ impl Daemon {
                 if is_config {
                     self.status.on_config(self.engine.config());
                     self.log_doubts();
+                } else {
+                    self.may_revert.send_replace(self.engine.query().may_revert_to_a_manifest());
                 }
             }
             Message::Discovered(kinds) => {

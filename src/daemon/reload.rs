@@ -52,11 +52,11 @@ impl Update {
 impl PolledFiles {
     /// Starts polling, and returns what the engine has to know before it judges anything.
     ///
-    /// A revert may be sent until `reverts_until`, so up to then the manifests are scanned at the faster pace.
+    /// While `may_revert` is set, the manifests are scanned at the faster pace, so that no old one is restored.
     pub(super) fn poll(
         self,
         kinds: watch::Receiver<Kinds>,
-        reverts_until: watch::Receiver<Instant>,
+        may_revert: watch::Receiver<bool>,
         messages: mpsc::Sender<Message>,
     ) -> std::io::Result<Vec<Update>> {
         let (mut config, held) = self.config.map(|(file, text)| ConfigFile::new(file, text, Instant::now())).unzip();
@@ -74,8 +74,7 @@ impl PolledFiles {
                 }
                 let Some(library) = &mut library else { continue };
                 library.set_kinds(&kinds.borrow());
-                let may_revert = Instant::now() < *reverts_until.borrow();
-                let is_urgent = may_revert || has_changed || library.expects_changes();
+                let is_urgent = *may_revert.borrow() || has_changed || library.expects_changes();
                 if last_scan.elapsed() >= pause_between_scans(cost, is_urgent) {
                     let before = thread_time();
                     let scan = rescan(library, &mut errors);

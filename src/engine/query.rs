@@ -172,6 +172,14 @@ impl<'a> Query<'a> {
         self.context.view.mode(namespace)
     }
 
+    /// Whether an object differs from its manifest where reverts are on or being tried, whatever holds it for now.
+    pub fn may_revert_to_a_manifest(self) -> bool {
+        self.context.objects.iter().any(|(key, state)| {
+            let differs = state.drift().is_some_and(|drift| drift.findings().any(|it| it.source == Source::Manifest));
+            differs && self.mode(&key.namespace).0 >= Mode::DryRun
+        })
+    }
+
     pub fn gauges(self, now: Timestamp) -> Gauges<'a> {
         gauges::gather(self.context, now)
     }

@@ -88,6 +88,19 @@ fn the_rate_limit_delays_reverts_and_loses_none() {
 }
 
 #[test]
+fn manifests_are_urgent_only_while_one_may_be_restored() {
+    for (mode, edited, expected) in
+        [("audit", 0, false), ("dry-run", 0, true), ("revert", 0, true), ("revert", 1, false)]
+    {
+        let mut simulation = children(&format!("mode = '{mode}'"), 2);
+        simulation.set_manifest("0", Some(Spec::initial()));
+        write(&mut simulation, edited, EDITOR, Field::Type, "NodePort");
+        simulation.run_for(1);
+        assert_eq!((simulation.drifted().len(), simulation.may_revert_to_a_manifest()), (1, expected), "{mode}");
+    }
+}
+
+#[test]
 fn switching_to_revert_leaves_a_month_old_hotfix() {
     let mut simulation = children("", 2);
     write(&mut simulation, 0, EDITOR, Field::Type, "NodePort");

@@ -348,6 +348,10 @@ impl Simulation {
         self.engine.query().gauges(self.now()).waiting_reverts
     }
 
+    pub fn may_revert_to_a_manifest(&self) -> bool {
+        self.engine.query().may_revert_to_a_manifest()
+    }
+
     /// Whether no revert, record or timer is left.
     pub fn is_idle(&self) -> bool {
         let gauges = self.engine.query().gauges(self.now());
