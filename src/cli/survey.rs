@@ -1,6 +1,7 @@
 //! One read-only pass over the cluster, through the same engine that the daemon runs.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -26,6 +27,8 @@ pub struct Survey {
     pub unreadable: Vec<String>,
     /// What the daemon's `Drift` objects hold. The engine replaces that by what it finds itself.
     stored: BTreeMap<Key, Vec<Finding>>,
+    /// The namespaces with objects that were listed and not judged.
+    passed_over: HashSet<Arc<str>>,
     /// The user may not list Baselines, and the server has them.
     are_baselines_hidden: bool,
 }
@@ -44,12 +47,12 @@ impl Survey {
         let own_namespace = daemons_namespace(&api, &config, &scope.kinds).await.into();
         let scope = Scope { server_minor: api.server_minor, own_namespace, ..scope };
         // Without the cluster's own sources, nothing can be said of an object that no manifest declares.
-        let declared =
-            (!scope.reads_cluster_intent).then(|| HashSet::from_iter(declarations.iter().map(|it| it.0.clone())));
+        let declared = (!scope.reads_cluster_intent)
+            .then(|| HashSet::<Key>::from_iter(declarations.iter().map(|it| it.0.clone())));
         let mut engine = Engine::new(config, profiles, scope, api.now());
         engine.apply(Input::Manifests(declarations), api.now());
         let mut lists = Lists::new(&api);
-        let mut stored = BTreeMap::new();
+        let (mut stored, mut passed_over) = (BTreeMap::new(), HashSet::new());
         loop {
             engine.step(usize::MAX, api.now());
             lists.start(engine.take_watch_requests());
@@ -58,8 +61,9 @@ impl Survey {
                 stored.extend(stored_findings(json, engine.query()));
             }
             if let (Some(declared), Topic::Objects(kind), WatchEvent::Put(json)) = (&declared, &id.topic, &event)
-                && is_undeclared(*kind, json, declared)
+                && let Some(key) = key_of(*kind, json).filter(|key| !declared.contains(key))
             {
+                passed_over.insert(Arc::clone(&key.namespace));
                 continue;
             }
             engine.apply(Input::Watch(id, event), api.now());
@@ -70,7 +74,7 @@ impl Survey {
                 unreadable.push(reason);
             }
         }
-        let mut survey = Self { api, engine, unreadable, stored, are_baselines_hidden: false };
+        let mut survey = Self { api, engine, unreadable, stored, passed_over, are_baselines_hidden: false };
         if survey.is_forbidden(|topic| *topic == Topic::Records(RecordKind::Baseline)) {
             survey.are_baselines_hidden = cluster::serves_baselines(&survey.api).await.unwrap_or(true);
         }
@@ -79,6 +83,10 @@ impl Survey {
 
     pub fn query(&self) -> Query<'_> {
         self.engine.query()
+    }
+
+    pub fn has_objects_in(&self, namespace: &str) -> bool {
+        self.passed_over.contains(namespace) || self.query().inspections().any(|it| *it.key.namespace == *namespace)
     }
 
     /// Whether the user may not list one of the topics that `test` accepts.
@@ -179,7 +187,7 @@ async fn daemons_namespace(api: &Api, config: &Config, kinds: &Kinds) -> String 
 }
 
 /// Reads only the name, which takes a small part of the time that judging the object would.
-fn is_undeclared(kind: Kind, json: &str, declared: &HashSet<Key>) -> bool {
+fn key_of(kind: Kind, json: &str) -> Option<Key> {
     #[derive(Deserialize)]
     struct Named {
         metadata: Name,
@@ -190,8 +198,8 @@ fn is_undeclared(kind: Kind, json: &str, declared: &HashSet<Key>) -> bool {
         namespace: String,
         name: String,
     }
-    serde_json::from_str(json)
-        .is_ok_and(|Named { metadata }| !declared.contains(&Key::new(kind, metadata.namespace, &metadata.name)))
+    let Named { metadata } = serde_json::from_str(json).ok()?;
+    Some(Key::new(kind, metadata.namespace, &metadata.name))
 }
 
 /// The engine names a record that cannot be read, so here it only counts as none.

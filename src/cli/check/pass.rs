@@ -93,8 +93,7 @@ impl Pass<'_> {
         coverage.skipped = skipped.in_words(&self.config.watch.selector, args.selector.is_some());
         coverage.is_incomplete |= selection.has_gap(query);
         if !args.allow_empty {
-            let is_empty = |name: &str| !query.inspections().any(|it| *it.key.namespace == *name);
-            for name in hidden.iter().filter(|name| is_empty(name) && query.has_listed_objects()) {
+            for name in hidden.iter().filter(|name| !survey.has_objects_in(name) && query.has_listed_objects()) {
                 coverage.add_blind_spot(namespace::hidden(name));
             }
             let is_narrowed = args.selector.is_some() || (args.is_by_files() && skipped.by_selection > 0);
@@ -113,7 +112,8 @@ impl Pass<'_> {
                 diff::print(&survey, verdict, &self.prefix, &mut diff)?;
             }
         }
-        let (notes, deleted) = (self.notes_on(&daemons), BTreeMap::from_iter(deletions));
+        let notes = [self.notes_on(&daemons), selection.notes(&objects)].concat();
+        let deleted = BTreeMap::from_iter(deletions);
         Ok(Report {
             cluster: self.cluster,
             time: self.api.now(),

@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
+use super::report::Verdict;
 use super::request::{Args, Failure};
 use crate::cli::kinds::require_allowed;
 use crate::cli::selection::not_found;
 use crate::cli::survey::Survey;
 use crate::config::{Selector, Watch};
-use crate::engine::{Query, Scope};
+use crate::engine::{Query, Scope, Status};
 use crate::kinds::{Key, Kind, KindName, Kinds};
 use crate::model::Mode;
+use crate::model::text::printable;
 use crate::watch::Topic;
 
 pub struct Selection<'a> {
@@ -116,6 +118,24 @@ impl Selection<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Points out where a gate passes only because it has looked elsewhere than its author expects.
+    pub fn notes(&self, objects: &[Verdict]) -> Vec<String> {
+        let mut notes = Vec::new();
+        let own = Vec::from_iter(objects.iter().filter(|it| *it.key.namespace == *self.namespace));
+        let is_all_missing = !own.is_empty() && own.iter().all(|it| it.status == Status::Missing);
+        if self.args.is_by_files() && !self.is_namespace_given && is_all_missing {
+            let name = printable(&self.namespace);
+            notes.push(format!(
+                "every object in {name} is missing; if the manifests are for another namespace, pass -n"
+            ));
+        }
+        if self.args.fail_on().contains(&Failure::Exposed) && !self.scope().reads_cluster_intent {
+            notes
+                .push("only the manifests' objects are checked; add undeclared to --fail-on to find others".to_owned());
+        }
+        notes
     }
 
     /// Whether a kind that was asked for, or every kind of some namespace, could not be listed. Many users may list only

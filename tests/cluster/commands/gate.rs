@@ -54,6 +54,17 @@ fn after_a_client_side_apply() {
 }
 
 #[test]
+fn a_pass_says_where_it_has_not_looked() {
+    let ns = Cluster::shared().namespace("gate-notes");
+    let manifests = [service("only-in-gate-notes")];
+    ns.deploy(&manifests[0]);
+    let elsewhere = ns.cluster.admin().driftwarden(&["check", "-f", "-", "--fail-on", "edited"]);
+    elsewhere.stdin(to_yaml(&manifests)).succeeds().says(&["every object in default is missing", "pass -n"]);
+    gate(&ns, &manifests, "exposed").succeeds().says(&["add undeclared to --fail-on"]);
+    assert_eq!(gate(&ns, &manifests, "exposed,undeclared").succeeds().stderr.matches("--fail-on").count(), 0);
+}
+
+#[test]
 fn after_helm() {
     let ns = Cluster::shared().namespace("gate-helm");
     release::upgrade(&ns, &deployed()).succeeds();
