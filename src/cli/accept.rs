@@ -116,6 +116,7 @@ async fn accept(survey: &Survey, key: &Key, author: Option<&str>, out: &mut Outp
         };
         out.line(format!("{key}: its source is {}, so {}:", intent.source, printable(&place)));
         changes.iter().for_each(|change| out.line(format!("  {change}")));
+        out.line("  Until then that stays drift, and may be reverted.");
         return Ok(Exit::Drift);
     }
     if accepted.is_none() && fallback.is_some() {

@@ -34,7 +34,10 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     let (pause, is_all_read) = namespace_pause(&subject).await;
     match (&pause, key) {
         (Some(pause), Some(_)) => {
-            out.line(format!("{subject}: it has no pause of its own, but in its namespace {}", wording::pause(pause)));
+            out.line(format!(
+                "{subject}: it is no longer paused itself, but in its namespace {}",
+                wording::pause(pause)
+            ));
             out.line(format!("  `driftwarden resume ns/{namespace}` ends that"));
         }
         (Some(pause), None) => bail!("{subject}: {}", wording::pause(pause)),
