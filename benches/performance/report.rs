@@ -31,7 +31,7 @@ pub enum Figure {
 }
 
 impl Figure {
-    fn value(self) -> f64 {
+    pub fn value(self) -> f64 {
         match self {
             Self::Seconds(value) | Self::Mebibytes(value) | Self::Megabytes(value) | Self::PerSecond(value) => value,
             Self::Count(count) => count as f64,
