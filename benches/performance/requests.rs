@@ -82,6 +82,11 @@ impl Request {
     pub fn is_write(&self) -> bool {
         !matches!(self.verb.as_str(), "get" | "list" | "watch")
     }
+
+    /// A leader renews its `Daemon` object on a timer, whatever else happens.
+    pub fn is_for_status(&self) -> bool {
+        self.target.resource == "daemons"
+    }
 }
 
 impl Account {

@@ -41,8 +41,9 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
         .row(format!("Processor time for each of {updates} updates, at {}", Figure::PerSecond(rate)), ours)
         .beside("a watch by `kubectl get --raw`", theirs);
     table.row("Drifts reported", Figure::Count(daemon.metric("drift_detected_total"))).target(none);
-    let writes = account.requests_since(since).iter().filter(|request| request.is_write()).count();
-    table.row("Writes", Figure::Count(writes)).target(none);
+    let requests = account.requests_since(since);
+    let writes = requests.iter().filter(|request| request.is_write() && !request.is_for_status()).count();
+    table.row("Writes, other than the daemon's status", Figure::Count(writes)).target(none);
 
     let (watch, mut detections) = (BareWatch::open(fleet, Kind::Hpa), Detections::default());
     std::thread::scope(|scope| {

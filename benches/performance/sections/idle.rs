@@ -21,7 +21,7 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     let (requests, cpu) = (account.requests_since(since), daemon.cpu_time() - cpu);
     let watches = requests.iter().filter(|request| request.verb == "watch").count();
     let leases = requests.iter().filter(|request| request.target.resource == "leases").count();
-    let statuses = requests.iter().filter(|request| request.target.resource == "daemons").count();
+    let statuses = requests.iter().filter(|request| request.is_for_status()).count();
 
     let mut table = Table::default();
     let others = Figure::Count(requests.len() - watches - leases - statuses);
