@@ -43,7 +43,7 @@ fn words(name: &str) -> Vec<String> {
     let (characters, mut spaced) = (Vec::from_iter(name.chars()), String::new());
     let is_lower = |index: usize| characters.get(index).is_some_and(char::is_ascii_lowercase);
     for (index, character) in characters.iter().enumerate() {
-        let follows_a_word = index > 0 && is_lower(index - 1);
+        let follows_a_word = index > 0 && (is_lower(index - 1) || characters[index - 1].is_ascii_digit());
         // The `P` of `IPs` starts no word.
         let starts_a_word = is_lower(index + 1) && is_lower(index + 2);
         if character.is_ascii_uppercase() && (follows_a_word || starts_a_word) {

@@ -103,12 +103,19 @@ fn a_mark_is_read_back_and_lasts_no_longer_than_the_longest_timeout_needs() {
 #[test]
 fn names_and_choices_are_read_word_by_word() {
     let kept = "tls.crt db.password allowPrivilegeEscalation insecureSkipVerify TLSEnabled stop secrets \
-                allowedNamespaces externalIPs podIPs";
+                allowedNamespaces externalIPs podIPs ipv4CIDR s3URL x509CA";
     kept.split(' ').for_each(|name| assert!(restraint::by_name(name).is_some(), "{name}"));
     ["logLevel", "keyboard", "replicas"].iter().for_each(|name| assert_eq!(restraint::by_name(name), None, "{name}"));
     let node = crate::kinds::Node::Choice(&["DoNotTerminate", "WipeOut", "OnDelete", "delete", "low", "high"]);
     let others = |value| values::other_values(SERVICE, &node, "policy", &json!(value));
     assert_eq!(["low", "OnDelete", "DoNotTerminate"].map(others), [vec![json!("high")], vec![], vec![]]);
+}
+
+#[test]
+fn what_may_be_the_size_of_a_volume_is_not_edited() {
+    let widget = discovered("example.com", "Widget");
+    let is_edited = |size| !values::other_values(widget, &crate::kinds::Node::Text, "size", &json!(size)).is_empty();
+    assert_eq!(["500Mi", "500M", "5G", "1P", "500m"].map(is_edited), [false, false, false, false, true]);
 }
 
 fn trial(original: &Snapshot, at: &str, edited: &Snapshot) -> Trial {

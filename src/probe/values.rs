@@ -37,7 +37,7 @@ pub fn other_values(kind: Kind, node: &Node, name: &str, value: &Value) -> Vec<V
         (_, Value::String(text)) if !is_built_in(kind) => {
             // A volume that has grown cannot shrink.
             let may_be_a_volume =
-                text.ends_with(['i', 'G', 'T']) && quantity::nanos(text).is_some() && name != "memory";
+                text.ends_with(['i', 'M', 'G', 'T', 'P']) && quantity::nanos(text).is_some() && name != "memory";
             if may_be_a_volume { Vec::new() } else { other_texts(text) }
         }
         _ => Vec::new(),
