@@ -2,6 +2,7 @@
 
 mod history;
 mod ignore;
+mod mistakes;
 mod selector;
 mod webhook;
 mod window;
@@ -28,7 +29,6 @@ use crate::kinds::{Kind, KindName};
 use crate::managers::{self, Roles};
 use crate::model::Mode;
 use crate::model::duration::Duration;
-use crate::model::text::{printable, suggestion};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -143,13 +143,6 @@ impl Default for Watch {
     }
 }
 
-impl Watch {
-    /// Each namespace to list on its own, or `None` for the whole cluster.
-    pub fn places(&self) -> Vec<Option<String>> {
-        if self.namespaces.is_empty() { vec![None] } else { self.namespaces.iter().cloned().map(Some).collect() }
-    }
-}
-
 impl Default for IntentSources {
     fn default() -> Self {
         Self { manifests: Vec::new(), recursive: true, helm: true, profiles: Vec::new() }
@@ -214,50 +207,12 @@ impl Config {
         let line_at = |offset: usize| text.as_bytes().iter().take(offset).filter(|byte| **byte == b'\n').count() + 1;
         let config: Self = toml::from_str(text).map_err(|error| SyntaxError {
             line: line_at(error.span().map_or(0, |span| span.start)),
-            message: with_suggestion(error.message()),
+            message: mistakes::with_suggestion(error.message()),
         })?;
-        let line_of = |key| crate::decode::Document { text, line: 1 }.line_of(key);
-        let audits_other_kinds = config.watch.kinds.iter().any(KindName::needs_discovery);
-        if let Some((field, message)) = config.ignore.iter().find_map(|rule| rule.fault(audits_other_kinds)) {
-            return Err(SyntaxError { line: crate::decode::Document { text, line: 1 }.line_of(&field), message });
+        match config.fault() {
+            Some((key, message)) => Err(SyntaxError { line: line_at(mistakes::offset_of(text, &key)), message }),
+            None => Ok(config),
         }
-        config.fault().map_or(Ok(config), |(key, message)| Err(SyntaxError { line: line_of(key), message }))
-    }
-
-    /// The key of a setting that parses but cannot work, and why.
-    fn fault(&self) -> Option<(&'static str, String)> {
-        let spans = [
-            ("stale_after", self.watch.stale_after),
-            ("lease_duration", self.leader.lease_duration),
-            ("retention", self.history.retention),
-            ("postgres_retention", self.history.postgres_retention.unwrap_or(self.history.retention)),
-        ];
-        if let Some((key, _)) = spans.into_iter().find(|(_, span)| *span < Duration::seconds(2)) {
-            return Some((key, format!("{key} must be at least 2s")));
-        }
-        if self.window.iter().any(|window| window.duration < Duration::seconds(1)) {
-            return Some(("duration", "the duration of a [[window]] must be at least 1s".to_owned()));
-        }
-        if self.revert.max_pause.is_some_and(|limit| limit < Duration::seconds(1)) {
-            return Some(("max_pause", "max_pause must be at least 1s; leave it out for no limit".to_owned()));
-        }
-        if let Some(fault) = self.history.fault().or_else(|| self.webhook.fault()) {
-            return Some(fault);
-        }
-        if self.watch.kinds.is_empty() {
-            return Some(("kinds", "kinds is empty, so nothing would be audited".to_owned()));
-        }
-        if let Some(rule) =
-            self.exposure.iter().find(|rule| rule.annotation.is_empty() || rule.annotation.contains('*'))
-        {
-            let key = printable(&rule.annotation);
-            return Some((
-                "annotation",
-                format!("[[exposure]] takes the exact key of an annotation, and \"{key}\" is not one"),
-            ));
-        }
-        let name = self.watch.namespaces.iter().find(|name| !crate::model::is_name(name))?;
-        Some(("namespaces", format!("watch.namespaces takes exact names, and \"{}\" is not one", printable(name))))
     }
 
     pub fn ignore_rules(&self) -> IgnoreRules {
@@ -366,20 +321,6 @@ impl Config {
 
 fn joined(list: &[String], extra: &[String]) -> Vec<String> {
     [list, extra].concat()
-}
-
-/// Serde lists the choices after an unknown key or word, each in backticks.
-fn with_suggestion(message: &str) -> String {
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    let hint = match quoted.next() {
-        Some(word) if message.starts_with("unknown") => suggestion(word, quoted),
-        _ => String::new(),
-    };
-    let message = match message.split_once(", expected") {
-        Some((head, _)) if !hint.is_empty() => head,
-        _ => message,
-    };
-    format!("{}{hint}", printable(&message.replace("unknown field", "unknown key").replace("variant", "value")))
 }
 
 #[cfg(test)]

@@ -143,7 +143,7 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
         record_writer: RecordWriter::new(),
         events: EventPublisher::new(&api, &leadership.identity),
         status: StatusPublisher::new(&api, &leadership.identity, engine.config()),
-        history: HistoryWriter::new(&api, engine.config(), &messages),
+        history: HistoryWriter::new(&api, engine.query(), &messages),
         failures: Failures::new(),
         backlog: None,
         was_ready: false,
@@ -162,14 +162,18 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
     daemon.log_doubts();
     at_start.into_iter().for_each(|update| daemon.on_message(Message::Reloaded(update)));
 
+    let mut yielded = Instant::now();
     loop {
-        if daemon.backlog.is_some() {
-            // The Lease, the probes and the watches are tasks on this thread, and run only when this one yields.
-            tokio::task::yield_now().await;
-        }
         let timer = daemon.act();
         if daemon.stop_by.is_some_and(|by| by <= Instant::now() || !daemon.is_writing()) {
             break;
+        }
+        // A full queue of Helm releases takes many slices to read.
+        let has_used_its_slice = !daemon.intake.queue.is_empty() && yielded.elapsed() >= SLICE;
+        if daemon.backlog.is_some() || has_used_its_slice {
+            // The Lease, the probes and the watches are tasks on this thread, and run only when this one yields.
+            tokio::task::yield_now().await;
+            yielded = Instant::now();
         }
         // At a stop, the watch still tells what has become of a revert that gets no answer.
         let reads_watches = daemon.stop_by.is_none() || daemon.reverter.is_reverting();
@@ -351,6 +355,7 @@ impl Daemon {
             Message::Discovered(kinds) => {
                 self.engine.apply(Input::Kinds(kinds), now);
                 self.intake.stop_ended(&self.engine);
+                self.history.on_kinds(self.engine.query());
                 self.status.on_change();
             }
             Message::Reverted(request, outcome) => {

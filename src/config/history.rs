@@ -41,6 +41,9 @@ impl History {
     /// The settings are logged and published, so a URL with its password must not get in.
     pub(super) fn fault(&self) -> Option<(&'static str, String)> {
         let reason = "postgres_url_file names a file that holds the URL, and is not the URL itself";
-        self.postgres_url_file.to_string_lossy().contains("://").then(|| ("postgres_url_file", reason.to_owned()))
+        self.postgres_url_file
+            .to_string_lossy()
+            .contains("://")
+            .then(|| ("history.postgres_url_file", reason.to_owned()))
     }
 }

@@ -40,7 +40,7 @@ pub struct Rule {
 impl Rule {
     /// A misspelt field would ignore nothing, and nobody would notice. Only a cluster knows the fields of kinds other
     /// than Services and HPAs, so a rule that may be about those passes.
-    pub(super) fn fault(&self, audits_other_kinds: bool) -> Option<(String, String)> {
+    pub(super) fn fault(&self, audits_other_kinds: bool) -> Option<(usize, String)> {
         if self.kind.as_ref().map_or(audits_other_kinds, KindName::needs_discovery) {
             return None;
         }
@@ -50,8 +50,8 @@ impl Rule {
             let is_field = Kind::DEFAULT.iter().any(|kind| !matches!(kind.node(path), Node::Opaque));
             is_glob || is_field || path.is_missing() || (path.spec_field().is_some() && near_miss(path).is_empty())
         };
-        let path = self.fields.iter().find(|path| !is_known(path))?;
-        Some((path.to_string(), format!("no audited kind has the field {path}{}", near_miss(path))))
+        let (index, path) = self.fields.iter().enumerate().find(|(_, path)| !is_known(path))?;
+        Some((index, format!("no audited kind has the field {path}{}", near_miss(path))))
     }
 
     /// What [`fault`](Self::fault) could not tell without the audited kinds. A CRD may yet come, so it is no error.

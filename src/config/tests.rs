@@ -53,6 +53,11 @@ fn mistakes_name_the_line_and_the_nearest_choice() {
         ("[history]\npostgres_url_file = 'postgres://u:p@db/d'", 2, "is not the URL itself"),
         ("[history]\nmax_entries = 0", 2, "nonzero"),
         ("[revert]\nmax_pause = '0s'", 2, "leave it out for no limit"),
+        ("listen = '0.0.0.0:80'\n[webhook]\nlisten = '9443'", 3, "is an address like"),
+        ("[namespaces]\n[watch]\nnamespaces = [\n'a',\n'b*',\n]", 5, "exact names"),
+        ("leader.lease_duration = '9s'\n[[window]]\nschedule = '0 22 * * *'\nduration = '0s'", 4, "at least 1s"),
+        ("[[ignore]]\nname = 'spec.tpye'\n[[ignore]]\nfields = [\n'spec.type',\n'spec.tpye']", 6, "`type`?"),
+        ("[[ignore]]\nvariant = 'redis'", 2, "unknown key `variant`"),
     ] {
         let error = Config::parse(text).unwrap_err();
         assert!(error.line == line && error.message.contains(message), "{text:?} gave {error}");

@@ -44,10 +44,13 @@ impl Webhook {
         if self.listen.is_empty() {
             None
         } else if self.address().is_none() {
-            Some(("listen", "webhook.listen is an address like \"0.0.0.0:9443\", or empty for no webhook".to_owned()))
+            Some((
+                "webhook.listen",
+                "webhook.listen is an address like \"0.0.0.0:9443\", or empty for no webhook".to_owned(),
+            ))
         } else {
             let lacks_a_file = self.cert_file.as_os_str().is_empty() || self.key_file.as_os_str().is_empty();
-            lacks_a_file.then(|| ("listen", "the webhook needs both cert_file and key_file".to_owned()))
+            lacks_a_file.then(|| ("webhook.listen", "the webhook needs both cert_file and key_file".to_owned()))
         }
     }
 }

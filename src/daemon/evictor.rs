@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
 use super::Message;
@@ -19,7 +19,7 @@ pub type Counts = BTreeMap<String, usize>;
 
 pub struct Evictor {
     limits: config::History,
-    places: Vec<Option<String>>,
+    places: watch::Receiver<Vec<Option<String>>>,
     /// It may be too high, which only brings a pass forward.
     counts: Counts,
     /// The counts at the start of the pass under way, for the namespaces that it covers.
@@ -29,8 +29,8 @@ pub struct Evictor {
 }
 
 impl Evictor {
-    pub fn new(config: &Config) -> Self {
-        let (limits, places, now) = (config.history.clone(), config.watch.places(), Instant::now());
+    pub fn new(config: &Config, places: watch::Receiver<Vec<Option<String>>>) -> Self {
+        let (limits, now) = (config.history.clone(), Instant::now());
         Self { limits, places, counts: Counts::new(), running: None, not_before: now, next_full_pass: now }
     }
 
@@ -60,7 +60,7 @@ impl Evictor {
         if now < self.not_before {
             return Some(self.not_before);
         }
-        let places = if is_full { self.places.clone() } else { crowded.keys().cloned().map(Some).collect() };
+        let places = if is_full { self.places.borrow().clone() } else { crowded.keys().cloned().map(Some).collect() };
         if is_full {
             self.next_full_pass = now + (self.limits.retention.to_std() / 4).min(LONGEST_PERIOD);
         }

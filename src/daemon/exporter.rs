@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::Instant;
 
 use super::Message;
@@ -30,7 +30,12 @@ pub struct Exporter {
 
 impl Exporter {
     /// `None` if no database is configured. It connects at the first [`catch_up`](Self::catch_up).
-    pub(super) fn start(api: &Api, config: &Config, messages: mpsc::Sender<Message>) -> Option<Self> {
+    pub(super) fn start(
+        api: &Api,
+        config: &Config,
+        places: watch::Receiver<Vec<Option<String>>>,
+        messages: mpsc::Sender<Message>,
+    ) -> Option<Self> {
         let url_file = config.history.url_file()?.to_owned();
         if config.cluster.is_empty() {
             tracing::warn!("`cluster` is not set, so the database cannot tell this cluster's history from another's");
@@ -39,7 +44,7 @@ impl Exporter {
         let task = Task {
             api: api.clone(),
             cluster: config.cluster.clone(),
-            places: config.watch.places(),
+            places,
             retention: config.history.postgres_retention,
             catch_up: Arc::clone(&catch_up),
             unsent: Vec::new(),
@@ -66,7 +71,7 @@ struct Task {
     api: Api,
     url_file: PathBuf,
     cluster: String,
-    places: Vec<Option<String>>,
+    places: watch::Receiver<Vec<Option<String>>>,
     retention: Option<duration::Duration>,
     queue: mpsc::Receiver<Stored>,
     catch_up: Arc<Notify>,
@@ -121,7 +126,8 @@ impl Task {
         if let Some(oldest) = oldest {
             database.delete_before(&self.cluster, oldest).await?;
         }
-        for place in &self.places {
+        let places = self.places.borrow().clone();
+        for place in places {
             let mut pages = Pages::new(&self.api, place.as_deref());
             loop {
                 let items = match pages.next().await {

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Bound;
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
 use super::Message;
@@ -15,8 +15,7 @@ use super::exporter::Exporter;
 use super::pacer::Pacer;
 use crate::cluster::history::{self as stored, Storing};
 use crate::cluster::{Api, Error};
-use crate::config::Config;
-use crate::engine::Engine;
+use crate::engine::{Engine, Query};
 use crate::history::{self, Stored};
 use crate::journal::Entry;
 use crate::kinds::Key;
@@ -50,16 +49,25 @@ pub struct HistoryWriter {
     pacer: Pacer,
     pub evictor: Evictor,
     exporter: Option<Exporter>,
+    /// The namespaces that hold entries, or `None` for all of them.
+    places: watch::Sender<Vec<Option<String>>>,
     is_leading: bool,
     dropped: u64,
 }
 
 impl HistoryWriter {
-    pub(super) fn new(api: &Api, config: &Config, messages: &mpsc::Sender<Message>) -> Self {
-        let exporter = config.history.enabled.then(|| Exporter::start(api, config, messages.clone())).flatten();
+    pub(super) fn new(api: &Api, query: Query<'_>, messages: &mpsc::Sender<Message>) -> Self {
+        let (config, places) = (query.config(), watch::Sender::new(query.record_places()));
+        let start = || Exporter::start(api, config, places.subscribe(), messages.clone());
+        let exporter = config.history.enabled.then(start).flatten();
         let (queues, queued, in_flight, last_served, is_leading, dropped) = Default::default();
-        let (pacer, evictor) = (Pacer::new(), Evictor::new(config));
-        Self { queues, queued, in_flight, last_served, pacer, evictor, exporter, is_leading, dropped }
+        let (pacer, evictor) = (Pacer::new(), Evictor::new(config, places.subscribe()));
+        Self { queues, queued, in_flight, last_served, pacer, evictor, exporter, places, is_leading, dropped }
+    }
+
+    /// A cluster-scoped kind adds the daemon's own namespace.
+    pub fn on_kinds(&self, query: Query<'_>) {
+        self.places.send_replace(query.record_places());
     }
 
     /// How many entries the cluster has not been given since the start.

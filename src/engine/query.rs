@@ -107,6 +107,13 @@ impl<'a> Query<'a> {
             .map(|(id, watch)| (id, watch.health()))
     }
 
+    /// The namespaces that records are kept in, or `None` for all of them.
+    pub fn record_places(self) -> Vec<Option<String>> {
+        let watches =
+            self.context.view.watches().iter().filter(|(id, _)| id.topic == Topic::Records(RecordKind::Drift));
+        watches.map(|(id, _)| id.namespace.as_deref().map(str::to_owned)).collect()
+    }
+
     /// Whether the object's kind and namespace have been listed.
     pub fn covers(self, key: &Key) -> bool {
         self.context.view.watches().is_listed(Topic::Objects(key.kind), &key.namespace)

@@ -55,3 +55,24 @@ fn an_entry_goes_when_its_time_is_up() {
     wait_for_history(&ns, &[]);
     ns.driftwarden(&["history"]).succeeds().says(&["1 entry, up to"]);
 }
+
+#[test]
+fn an_entry_of_a_cluster_scoped_object_goes_although_the_daemons_namespace_is_not_watched() {
+    let cluster = Cluster::private(&[]);
+    let [_, own] = ["shop", "ops"].map(|name| cluster.namespace_named(name));
+    let metadata = json!({"name": "low"});
+    let class =
+        json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": metadata, "value": 1});
+    cluster.admin().kubectl(&["apply", "-f", "-"]).stdin(class.to_string()).succeeds();
+    let config = "leader.namespace = 'ops'\nwatch = {namespaces = ['shop'], kinds = ['svc', 'priorityclasses']}";
+    let mut daemon = cluster.daemon().config(config).start();
+    for description in [json!("edited"), Value::Null] {
+        let patch = json!({"description": description}).to_string();
+        cluster.admin().kubectl(&["patch", "priorityclass/low", "-p", &patch]).succeeds();
+    }
+    let is_kept = || own.kubectl(&["get", "historyentries", "-o", "yaml"]).succeeds().stdout.contains("PriorityClass");
+    eventually("the entry", is_kept);
+    daemon.reconfigure("history.retention = '2s'");
+    daemon.restart();
+    eventually("its eviction", || !is_kept());
+}
