@@ -125,9 +125,7 @@ impl Database {
     /// An entry that is there already is replaced only by a later revision, or by one with a later time: revisions
     /// start again where the cluster has not kept the entry.
     pub async fn store(&mut self, entries: &[Stored]) -> Result<(), Error> {
-        // The database stores no NUL, and an entry that was put into the cluster by hand must not stop all others.
-        let has_no_nul = |stored: &&Stored| !has_nul(&serde_json::json!(stored));
-        let rows = entries.iter().filter(has_no_nul).cloned().map(Stored::without_free_text);
+        let rows = entries.iter().filter(|stored| is_storable(stored)).cloned().map(Stored::without_free_text);
         let json = serde_json::json!(Vec::from_iter(rows)).to_string();
         within(DEADLINE, sqlx::query(STORE).bind(json).execute(&mut self.0)).await.map(drop)
     }
@@ -166,6 +164,13 @@ async fn version_of(connection: &mut PgConnection) -> Result<usize, sqlx::Error>
     let version: i32 =
         sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM driftwarden_schema").fetch_one(connection).await?;
     Ok(version.unsigned_abs() as usize)
+}
+
+/// An entry that was put into the cluster by hand must not fail the statement, and so stop all others.
+fn is_storable(stored: &Stored) -> bool {
+    i32::try_from(stored.revision).is_ok()
+        && stored.entry.time.min(stored.entry.since) >= Timestamp::UNIX_EPOCH
+        && !has_nul(&serde_json::json!(stored))
 }
 
 fn has_nul(value: &serde_json::Value) -> bool {

@@ -34,8 +34,8 @@ pub async fn list(api: &Api) -> Result<Vec<(String, DaemonStatus)>, Error> {
 
 pub async fn own_user(api: &Api) -> Result<User, Error> {
     let reviews = Request::new("/apis/authentication.k8s.io/v1/selfsubjectreviews");
-    let mut review: Value = api.create(&reviews, &json!({})).await?;
-    Ok(serde_json::from_value(review["status"]["userInfo"].take())?)
+    let review: Value = api.create(&reviews, &json!({})).await?;
+    Ok(User::deserialize(&review["status"]["userInfo"])?)
 }
 
 /// Whether we may use `verb` on a kind in a namespace.

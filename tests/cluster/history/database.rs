@@ -58,6 +58,31 @@ fn each_entry_arrives_once_through_an_outage_and_a_kill() {
 }
 
 #[test]
+fn an_entry_that_the_database_would_refuse_stops_no_other() {
+    let (ns, database) = (Cluster::shared().namespace("unstorable"), Postgres::start());
+    let scalers = ["a", "b", "c", "d"].map(|name| ns.deploy(&hpa(name)));
+    let earlier = ns.daemon().config("mode = 'revert'\ncluster = 'prod'").start();
+    for scaler in &scalers {
+        scaler.edit(max_replicas(50));
+    }
+    eventually_eq("the entries", 4, || entries(ns.driftwarden(&["history"])).len());
+    earlier.terminate();
+    for entry in ns.cluster.api.list("driftwarden.io/v1alpha1", "HistoryEntry", &ns.name) {
+        let change = match entry["spec"]["name"].as_str() {
+            Some("a") => json!({"revision": 3_000_000_000_u32}),
+            Some("b") => json!({"since": "0000-01-01T00:00:00Z"}),
+            Some("c") => json!({"summary": "\0"}),
+            _ => continue,
+        };
+        let name = entry["metadata"]["name"].as_str().unwrap();
+        ns.kubectl(&["patch", "historyentry", name, "--type=merge", "-p", &json!({"spec": change}).to_string()])
+            .succeeds();
+    }
+    let _daemon = daemon(&ns, &database, "prod").start();
+    wait_for_rows(&database, &[], &["d reverted"]);
+}
+
+#[test]
 fn an_exposure_gets_its_end_although_the_cluster_has_not_kept_its_start() {
     let (ns, database) = (Cluster::shared().namespace("forgotten"), Postgres::start());
     let web = ns.deploy(&service("web"));
