@@ -67,8 +67,8 @@ pub enum Item {
     },
     /// An object of this kind, which is not audited. The name is safe to print.
     OtherKind(String),
-    /// What to say of a field that the server's schema lacks.
-    Dropped {
+    /// What to say of a field or an object that is not compared.
+    Note {
         line: usize,
         message: String,
     },
@@ -100,8 +100,15 @@ pub fn read(
         if has_directive(&manifest) {
             return Ok(Item::Patch { line, reason: format!("this {kind} has a $patch directive") });
         }
+        let metadata = &manifest["metadata"];
+        if kind.is_discovered() && metadata["name"].is_null() && metadata["generateName"].is_string() {
+            return Ok(Item::Note {
+                line,
+                message: format!("this {kind} has a generated name, so it is not compared"),
+            });
+        }
         let declaration = Declaration::read(kind, manifest, namespace, Strictness::Checked).map_err(locate)?;
-        notes.extend(declaration.dropped.first().map(|path| Item::Dropped {
+        notes.extend(declaration.dropped.first().map(|path| Item::Note {
             line: document.line_of(path.leaf()),
             message: format!("the server would drop {path} from {}, so it is not compared", declaration.key),
         }));
@@ -192,6 +199,14 @@ mod tests {
         for tail in ["spec: {type: NodePort}", "$patch: delete", "spec: {ports: [{port: 1, $patch: delete}]}"] {
             assert!(matches!(read_all(&format!("{HEAD}{tail}")).unwrap()[..], [Item::Patch { line: 4, .. }]), "{tail}");
         }
+    }
+
+    #[test]
+    fn a_hook_with_a_generated_name_is_only_noted() {
+        let kinds = Kinds::with(crate::fixtures::discovered("batch", "Job"));
+        let job = "{apiVersion: batch/v1, kind: Job, metadata: {generateName: migrate-}}";
+        let items = read(&"f".into(), &split(job)[0], "shop", &kinds).unwrap();
+        assert!(matches!(&items[..], [Item::Note { message, .. }] if message.contains("generated name")), "{items:?}");
     }
 
     #[test]

@@ -75,7 +75,7 @@ pub fn read(found: &FoundFile, namespace: &str, kinds: &Kinds) -> Result<Content
                     ));
                     content.left_out.patches += 1;
                 }
-                Item::Dropped { line, message } => content.skipped.push(format!("{name}:{line}: {message}")),
+                Item::Note { line, message } => content.skipped.push(format!("{name}:{line}: {message}")),
                 Item::Whole(key, manifest) => content.objects.push((key, manifest)),
                 Item::OtherKind(kind) => *content.left_out.other_kinds.entry(kind).or_default() += 1,
                 Item::Patch { line, reason } => {

@@ -1,5 +1,5 @@
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 
 use tempfile::TempDir;
 
@@ -340,4 +340,26 @@ fn the_folders_alone_tell_of_a_file_that_is_added_or_replaced() {
         fs::rename(apps.join("next"), apps.join(name)).unwrap();
         assert!(library.expects_changes(), "{name}");
     }
+}
+
+#[test]
+fn a_file_that_keeps_its_length_and_its_time_is_read_again() {
+    let (folder, mut library) = tree(&[("a.yaml", &service("a", 80))]);
+    let path = folder.path().join("a.yaml");
+    let before = fs::metadata(&path).unwrap();
+    assert_eq!(changes(&library.scan()), ["a"]);
+    // A file system's clock moves in steps.
+    let changed = |metadata: &fs::Metadata| (metadata.ctime(), metadata.ctime_nsec());
+    while changed(&fs::metadata(&path).unwrap()) == changed(&before) {
+        fs::write(&path, service("a", 81)).unwrap();
+        fs::File::open(&path).unwrap().set_modified(before.modified().unwrap()).unwrap();
+    }
+    assert_eq!(changes(&library.scan()), ["a"]);
+}
+
+#[test]
+fn a_folder_that_fails_does_not_count_as_empty() {
+    use rustix::io::Errno;
+    let errors = [Errno::NOENT, Errno::LOOP, Errno::ACCESS, Errno::IO, Errno::STALE, Errno::MFILE];
+    assert_eq!(errors.map(|errno| walk::leads_nowhere(&errno.into())), [true, true, false, false, false, false]);
 }

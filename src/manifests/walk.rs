@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use rustix::io::Errno;
 use walkdir::{DirEntry, WalkDir};
 
 use super::kustomization::{self, Inclusion, Kustomization};
@@ -25,15 +26,23 @@ pub enum Depth {
 pub struct FileVersion {
     pub length: u64,
     modified: Option<SystemTime>,
+    /// `ctime`, which also moves when `chmod` makes a file readable, and when `cp -p` keeps the other time.
+    changed: (i64, i64),
     inode: u64,
 }
 
 impl FileVersion {
     fn of(metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
-        let version = Self { length: metadata.len(), modified: metadata.modified().ok(), inode: metadata.ino() };
+        let (modified, changed) = (metadata.modified().ok(), (metadata.ctime(), metadata.ctime_nsec()));
+        let version = Self { length: metadata.len(), modified, changed, inode: metadata.ino() };
         if metadata.is_file() { version } else { Self::default() }
     }
+}
+
+/// Whether a path has failed only because nothing is there.
+pub(super) fn leads_nowhere(error: &std::io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::LOOP | Errno::NOTDIR | Errno::NAMETOOLONG))
 }
 
 pub struct FoundFile {
@@ -158,7 +167,7 @@ fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String>
         let entry = match entry {
             Ok(entry) => entry,
             // A link that loops or dangles hides nothing, but a folder that cannot be read may.
-            Err(error) if error.io_error().is_none_or(|e| e.kind() != std::io::ErrorKind::PermissionDenied) => continue,
+            Err(error) if error.io_error().is_none_or(leads_nowhere) => continue,
             Err(error) => return Err(printable(&error.to_string()).into_owned()),
         };
         let path = entry.path();
