@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::evidence::Evidence;
 use crate::managers::Writer;
-use crate::model::text::{printable, show};
+use crate::model::text::{printable, show, show_pair};
 use crate::model::{Path, Provenance, Source};
 
 /// What the intent says of a field.
@@ -28,6 +28,14 @@ impl Expected {
         match self {
             Self::Value(value) => Some(value),
             Self::Absent | Self::Unknown | Self::Exists => None,
+        }
+    }
+
+    /// It and the actual value for people to read, cut so that their difference shows.
+    pub fn show_with(&self, actual: Option<&Value>) -> [String; 2] {
+        match self {
+            Self::Value(expected) => show_pair(Some(expected), actual),
+            _ => [self.to_string(), show(actual)],
         }
     }
 

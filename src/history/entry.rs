@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::drift::{Ending, SAMPLES, Tally};
 use crate::kinds::HIDDEN;
-use crate::model::{Healing, is_subdomain, name_part, sha256};
+use crate::model::{Healing, Provenance, is_subdomain, name_part, sha256};
 use crate::records::API_VERSION;
 
 pub const DEFINITION: &str = include_str!("../../deploy/helm/driftwarden/crds/historyentries.yaml");
@@ -149,8 +149,8 @@ impl HistoryEntry {
     /// Sets what follows from the fields.
     pub(super) fn sum_up(&mut self) {
         self.exposed = self.fields.iter().any(|field| field.exposes);
-        let users: BTreeSet<_> = self.fields.iter().filter_map(|field| field.user.as_deref()).collect();
-        self.user = users.into_iter().map(str::to_owned).reduce(|all, user| format!("{all}, {user}"));
+        let users = self.fields.iter().flat_map(|field| field.users.iter().cloned()).collect();
+        self.user = Provenance { version: None, users }.user();
     }
 }
 

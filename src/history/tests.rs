@@ -218,3 +218,11 @@ fn an_id_confirms_no_guess_at_free_text() {
     };
     assert_eq!(id("hunter2"), id("swordfish"));
 }
+
+#[test]
+fn a_user_of_several_fields_is_named_once() {
+    let mut shared = Finding { path: crate::fixtures::path("spec.ports"), ..edit(2, "a") };
+    shared.write.provenance.users.insert("b".to_owned());
+    let line = Entry { findings: vec![edit(1, "a"), shared], ..ended(&edit(1, "a"), Resolution::Healed, 5) };
+    assert_eq!(history([line])[0].user.as_deref(), Some("a, b"));
+}

@@ -121,6 +121,20 @@ fn a_deletion_and_unapplied_intent_read_as_what_they_are() {
 }
 
 #[test]
+fn long_values_are_cut_so_that_their_difference_shows() {
+    let [old, new] = ["old", "new"].map(|end| json!("x".repeat(200) + end));
+    let resolved = Fact::Resolved { resolution: Resolution::Healed, seconds: 1.0, endings: Vec::new() };
+    for fact in [Fact::Detected, Fact::Reverted { is_partial: false }, resolved] {
+        for cause in [Cause::Edited, Cause::Unapplied] {
+            let (expected, actual) = (Expected::Value(old.clone()), Some(new.clone()));
+            let findings = vec![Finding { expected, actual, cause, ..finding("spec.type") }];
+            let message = wording::message(&Entry { findings, ..entry(fact.clone()) });
+            assert!(message.contains("xold") && message.contains("xnew"), "{message}");
+        }
+    }
+}
+
+#[test]
 fn advice_names_only_the_commands_that_would_succeed() {
     let key = Key::new(SERVICE, "db", "redis");
     let edit = |source| Finding { source, ..finding("spec.type") };

@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use super::advice::advice;
 use super::entry::{Entry, Fact, Suspension};
 use crate::config::{Opening, Window};
-use crate::drift::{Cause, Doubt, Evidence, Expected, FieldChange, Finding};
+use crate::drift::{Cause, Doubt, Evidence, FieldChange, Finding};
 use crate::kinds::{Key, Kind};
 use crate::model::duration::{Duration, elapsed};
-use crate::model::text::{printable, shorten, show, show_pair};
+use crate::model::text::{printable, shorten, show};
 use crate::model::{ExposureCause, Healing, Hold, MODE_LABEL, Mode, PAUSE_UNTIL, Path, Provenance};
 use crate::revert::{Pause, PauseEnd, PauseList};
 
@@ -163,10 +163,7 @@ pub fn without_advice(entry: &Entry) -> String {
 
 /// `spec.type changed from ClusterIP to LoadBalancer`
 fn change(FieldChange { path, old, new, .. }: &FieldChange) -> String {
-    let [old, new] = match old {
-        Expected::Value(old) => show_pair(Some(old), new.as_ref()),
-        _ => [old.to_string(), show(new.as_ref())],
-    };
+    let [old, new] = old.show_with(new.as_ref());
     format!("{path} changed from {old} to {new}")
 }
 
@@ -177,13 +174,16 @@ fn finding_in_words(finding: &Finding) -> String {
         (Cause::Edited, true) => "the object was deleted".to_owned(),
         (Cause::Unapplied, true) => "the object does not exist".to_owned(),
         (Cause::Edited, false) => change(&FieldChange::of(finding)),
-        (Cause::Unapplied, false) => format!("{path} is {} and should be {expected}", show(actual.as_ref())),
+        (Cause::Unapplied, false) => {
+            let [expected, actual] = expected.show_with(actual.as_ref());
+            format!("{path} is {actual} and should be {expected}")
+        }
     }
 }
 
 /// In the past perfect, or it would read as what has ended the drift.
 fn ended(finding: &Finding) -> String {
-    let (path, expected, actual) = (&finding.path, &finding.expected, show(finding.actual.as_ref()));
+    let (path, [expected, actual]) = (&finding.path, finding.expected.show_with(finding.actual.as_ref()));
     let sentence = match (finding.cause, finding.is_missing_object()) {
         (Cause::Edited, true) => "the object had been deleted".to_owned(),
         (Cause::Unapplied, true) => "the object had not existed".to_owned(),
@@ -217,8 +217,9 @@ fn restored(finding: &Finding) -> String {
         let cause = writer.map(|writer| format!(" ({writer} had deleted it)")).unwrap_or_default();
         return format!("the deleted object was recreated{cause}");
     }
-    let (writer, actual) = (writer.as_deref().unwrap_or("someone"), show(finding.actual.as_ref()));
-    format!("{} restored to {} ({writer} had changed it to {actual})", finding.path, finding.expected)
+    let writer = writer.as_deref().unwrap_or("someone");
+    let [expected, actual] = finding.expected.show_with(finding.actual.as_ref());
+    format!("{} restored to {expected} ({writer} had changed it to {actual})", finding.path)
 }
 
 /// What the webhook has the editor's terminal show. It holds no expected value.

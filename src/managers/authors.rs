@@ -54,9 +54,9 @@ impl Authors {
             if claim == Claim::Controller && !entries.iter().all(|entry| is_kubectl_declaring(entry)) {
                 entries.retain(|entry| !is_kubectl_declaring(entry));
             }
-            let mut managers: Vec<_> = entries.into_iter().map(|entry| entry.manager.clone()).collect();
-            managers.dedup();
-            (!managers.is_empty()).then_some(Self { managers, claim, accepted: Vec::new() })
+            let mut authors = Self { managers: Vec::new(), claim, accepted: Vec::new() };
+            entries.iter().for_each(|entry| authors.add(&entry.manager));
+            (!entries.is_empty()).then_some(authors)
         })
     }
 

@@ -37,6 +37,11 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))]).into()
 }
 
+/// A string as it is, and any other value as JSON.
+pub fn unquoted(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// A field's value for people to read.
 pub fn show(value: Option<&Value>) -> String {
     let text = match value {
@@ -51,8 +56,7 @@ pub fn show(value: Option<&Value>) -> String {
 pub fn show_pair(a: Option<&Value>, b: Option<&Value>) -> [String; 2] {
     const LONG: usize = 60;
     const CONTEXT: usize = 20;
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let Some([first, second]) = a.zip(b).map(|(a, b)| [text(a), text(b)]) else { return [show(a), show(b)] };
+    let Some([first, second]) = a.zip(b).map(|(a, b)| [unquoted(a), unquoted(b)]) else { return [show(a), show(b)] };
     let common = first.bytes().zip(second.bytes()).take_while(|(a, b)| a == b).count();
     if common < LONG || first == second {
         return [show(a), show(b)];

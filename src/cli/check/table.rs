@@ -3,11 +3,11 @@
 use super::fleet::Fleet;
 use super::report::Verdict;
 use crate::cli::output::{self, BOLD, Output};
-use crate::drift::{Cause, Expected, Finding};
+use crate::drift::{Cause, Finding};
 use crate::engine::Status;
 use crate::journal::wording;
 use crate::model::Source;
-use crate::model::text::{shorten, show, show_pair};
+use crate::model::text::shorten;
 
 /// Wider values would push the last columns off the screen; `-o diff` and `-o json` show them whole.
 const MAX_CELL_BYTES: usize = 60;
@@ -37,10 +37,7 @@ fn rows_of(Verdict { key, source, status, findings, .. }: &Verdict) -> Vec<[Stri
     }
     let of_finding = |it: &Finding| {
         let cause = if it.cause == Cause::Edited { "edited" } else { "unapplied" };
-        let [expected, actual] = match &it.expected {
-            Expected::Value(value) => show_pair(Some(value), it.actual.as_ref()),
-            other => [other.to_string(), show(it.actual.as_ref())],
-        };
+        let [expected, actual] = it.expected.show_with(it.actual.as_ref());
         row(it.path.to_string(), &expected, &actual, it.actor_name(), Some(it.source), cause)
     };
     findings.iter().map(of_finding).collect()

@@ -8,9 +8,10 @@ use crate::cli::output::{self, BOLD, GREEN, Output, RED};
 use crate::history::{Change, Event, HistoryEntry};
 use crate::kinds::Kind;
 use crate::model::Path;
-use crate::model::text::{printable, shorten, show};
+use crate::model::text::{printable, shorten, show, show_pair, unquoted};
 
-const MAX_VALUE_BYTES: usize = 60;
+/// More than the common start that `show_pair` leaves.
+const MAX_VALUE_BYTES: usize = 72;
 
 /// As a command takes it. A pause or a mode is about all that lies in a namespace; a cluster-scoped entry is about the Namespace itself.
 fn object(HistoryEntry { kind, namespace, name, .. }: &HistoryEntry) -> String {
@@ -35,8 +36,9 @@ fn is_told_by_summary(entry: &HistoryEntry, field: &Change) -> bool {
     !is_about_fields || field.path == Path::missing().to_string()
 }
 
-fn values(field: &Change, show: impl Fn(Option<&Value>) -> String) -> [String; 2] {
-    let [old, new] = [&field.expected, &field.actual].map(|value| show(Some(value).filter(|value| !value.is_null())));
+fn values(field: &Change, show: impl Fn(Option<&Value>, Option<&Value>) -> [String; 2]) -> [String; 2] {
+    let [old, new] = [&field.expected, &field.actual].map(|value| Some(value).filter(|value| !value.is_null()));
+    let [old, new] = show(old, new);
     [if field.expected_known { old } else { "(unknown)".to_owned() }, new]
 }
 
@@ -46,7 +48,7 @@ fn sentences(entry: &HistoryEntry) -> Vec<(String, &Change)> {
         return vec![(entry.summary.clone(), field)];
     }
     let sentence = |field: &Change| {
-        let [old, new] = values(field, |value| shorten(&show(value), MAX_VALUE_BYTES).into_owned());
+        let [old, new] = values(field, show_pair).map(|value| shorten(&value, MAX_VALUE_BYTES).into_owned());
         format!("{} changed from {old} to {new}", field.path)
     };
     let mut all: Vec<_> = entry.fields.iter().map(|field| (sentence(field), field)).collect();
@@ -118,21 +120,37 @@ pub fn print_briefly(entries: &[HistoryEntry], out: &mut Output) {
 
 pub fn print_diff(entries: &[HistoryEntry], out: &mut Output) {
     let names_cluster = has_several_clusters(entries);
-    let whole = |value: Option<&Value>| {
-        value.map_or_else(|| show(None), |it| it.as_str().map_or_else(|| it.to_string(), str::to_owned))
-    };
     for entry in entries {
         out.styled(BOLD, title(entry, names_cluster));
         if entry.fields.first().is_some_and(|field| is_told_by_summary(entry, field)) {
             out.line(format!("  {}", printable(&entry.summary)));
         } else {
             for field in &entry.fields {
-                let [old, new] = values(field, whole);
+                let [old, new] = values(field, |old, new| [old, new].map(|it| it.map_or_else(|| show(None), unquoted)));
                 out.line(printable(&format!("@@ {}{}", field.path, by(field))));
                 out.styled(RED, printable(&format!("-{old}")));
                 out.styled(GREEN, printable(&format!("+{new}")));
             }
+            if entry.omitted_fields > 0 {
+                out.line(format!("(and {} more)", entry.omitted_fields));
+            }
         }
         out.line("");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_at_the_end_of_a_long_value_shows() {
+        for length in [10, 58, 59, 60, 200] {
+            let [expected, actual] = [":1.4", ":1.5"].map(|tag| Value::from("x".repeat(length) + tag));
+            let fields = vec![Change { expected, actual, expected_known: true, ..Change::default() }];
+            let entry = HistoryEntry { event: Event::DRIFT.to_owned(), fields, ..HistoryEntry::default() };
+            let (sentence, _) = sentences(&entry).remove(0);
+            assert!(sentence.contains(":1.4 to ") && sentence.ends_with(":1.5"), "{sentence}");
+        }
     }
 }

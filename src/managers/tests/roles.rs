@@ -8,7 +8,8 @@ use crate::model::Source;
 
 #[test]
 fn creators_and_plain_owners_are_authors_unless_they_are_editors() {
-    let cases: [(&[&str], Option<Claim>, &[&str]); 11] = [
+    let cases: [(&[&str], Option<Claim>, &[&str]); 12] = [
+        (&["a Apply 0 owner", "b Update 1 owner", "a Update 2 owner"], Some(Claim::Controller), &["a", "b"]),
         (&["acme Update 0 defaults", "script Update 1 spec"], Some(Claim::Mark), &["acme"]),
         (&["acme Apply 0 spec label", "script Apply 1 spec"], Some(Claim::Mark), &["acme"]),
         (&["kubectl Apply 0 spec"], Some(Claim::Mark), &["kubectl"]),
