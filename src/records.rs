@@ -141,9 +141,9 @@ impl Stored<'_> {
     /// Only a record in the daemon's `own_namespace` can be about a cluster-scoped object.
     pub fn key(&self, kinds: &Kinds, own_namespace: &str) -> Option<Key> {
         let (namespace, own_name) = (self.metadata.namespace.as_str(), &self.metadata.name);
-        if own_name.split('-').next().is_some_and(|first| first.contains('.')) {
-            let v1::Header { target, target_api_version, .. } = self.header();
-            let (target, api_version) = target.zip(target_api_version)?;
+        if own_name.contains('.')
+            && let v1::Header { target: Some(target), target_api_version: Some(api_version), .. } = self.header()
+        {
             let key = Key::placed(kinds.of(&api_version, &target.kind)?, namespace, &target.name);
             let is_in_place = name(&key) == *own_name && (!key.is_cluster_scoped() || namespace == own_namespace);
             return is_in_place.then_some(key);

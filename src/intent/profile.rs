@@ -106,13 +106,17 @@ impl Profile {
     fn render(&self, key: &Key, owner: &Value, catalog: &dyn Catalog) -> Result<Option<Rendered>, Skip> {
         let (shared, mut rendered) = (self.scope(owner, catalog)?, None);
         self.visit(&shared, catalog, &mut |child, scope| {
+            if !child.kind.includes(key.kind) {
+                return Ok(false);
+            }
+            // First, since it may read a `let` that is called `name`.
+            let own_name = child.name.as_ref().map(|name| scope.text(name)).transpose()?;
             scope.bind("name", &json!(*key.name))?;
-            let is_it = child.kind.includes(key.kind)
-                && match (&child.name, &child.matches) {
-                    (Some(name), _) => scope.text(name)? == *key.name,
-                    (None, Some(matches)) => scope.flag(matches)?,
-                    (None, None) => false,
-                };
+            let is_it = match (own_name, &child.matches) {
+                (Some(name), _) => name == *key.name,
+                (None, Some(matches)) => scope.flag(matches)?,
+                (None, None) => false,
+            };
             if is_it {
                 rendered = Some(Rendered::new(key.kind, child, scope)?);
             }

@@ -127,7 +127,7 @@ impl Deployment<'_> {
 fn has_null_entry(node: &Node, value: &Value) -> bool {
     match (node, value) {
         (Node::Map(Node::Text), Value::Object(entries)) => entries.values().any(Value::is_null),
-        (Node::Struct(_), Value::Object(fields)) => {
+        (Node::Struct(_) | Node::Open([_, ..]) | Node::Map(_), Value::Object(fields)) => {
             fields.iter().any(|(name, value)| has_null_entry(node.member(name), value))
         }
         (Node::Keyed(item, _), Value::Array(items)) => items.iter().any(|value| has_null_entry(item, value)),

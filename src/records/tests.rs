@@ -133,3 +133,13 @@ fn the_longest_names_fit_and_lead_back_to_their_object() {
     assert!(name(&key).len() <= 253);
     assert_eq!(read(&stored_drift(&key, finding("spec.type"))).unwrap().0, key);
 }
+
+#[test]
+fn a_hyphen_in_a_kind_and_a_dot_in_a_name_lead_back_to_their_object() {
+    let kind = crate::fixtures::discovered("example.com", "My-Kind");
+    for key in [Key::new(kind, "db", "web"), Key::new(crate::fixtures::HPA, "db", "web.v2")] {
+        let text = stored_drift(&key, finding("spec.type")).to_string();
+        let stored: Stored<'_> = serde_json::from_str(&text).unwrap();
+        assert_eq!(stored.key(&Kinds::with(kind), "ops"), Some(key));
+    }
+}

@@ -154,3 +154,15 @@ proptest! {
         prop_assert_eq!(scope.value(&expression).ok(), expected.map(Value::from));
     }
 }
+
+#[test]
+fn a_variable_called_name_does_not_make_a_child_of_every_object() {
+    let child =
+        "  let: [{name: name, value: owner.metadata.name}]\n  name: name\n  fields: {spec.type: \"'NodePort'\"}";
+    let profiles = parse(&format!("{HEAD}{child}")).unwrap();
+    let owner = SingleOwner(json!({"metadata": {"name": "web", "uid": "u"}}));
+    let reference = "{apiVersion: example.com/v1, kind: Demo, name: web, uid: u, controller: true}";
+    let live = version(SERVICE, &format!("metadata: {{ownerReferences: [{reference}]}}"));
+    let is_child = |name| render(&profiles, &Key::new(SERVICE, "shop", name), &live, &owner).found.is_some();
+    assert_eq!(["web", "other"].map(is_child), [true, false]);
+}

@@ -112,3 +112,13 @@ fn a_variable_has_the_value_that_was_deployed_or_an_unknown_one() {
     let intent = adjusted(literal, &annotated("kustomize-controller", "a"), None, None);
     assert_eq!((intent.document, intent.unknown), (yaml(literal), vec![]));
 }
+
+#[test]
+fn a_null_is_found_in_a_kind_that_keeps_unknown_fields() {
+    const ROOT: Node = Node::Open(&[("metadata", Node::METADATA), ("spec", Node::Map(&Node::STRINGS))]);
+    for (document, has_one) in
+        [("metadata: {labels: {a: null}}", true), ("spec: {a: {b: null}}", true), ("other: {a: null}", false)]
+    {
+        assert_eq!(has_null_entry(&ROOT, &yaml(document)), has_one, "{document}");
+    }
+}
