@@ -43,6 +43,7 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use forecast::{Forecast, Proposal};
 pub use gauges::Gauges;
+pub use item::Name;
 pub use judgement::Judgement;
 pub use query::{Inspection, Query, Status};
 pub use view::Scope;

@@ -45,8 +45,8 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
         // A renamed operator is the author of its other children too, which it has yet to write to.
         let owner_kinds: Vec<_> =
             keys.iter().filter_map(|key| survey.explain(key).ok()?.comparison.owner_kind).collect();
-        let others: Vec<_> =
-            survey.query().inspections().filter(|i| i.status == Status::InSync).map(|i| i.key.clone()).collect();
+        let others = survey.query().inspections().filter(|it| it.status == Status::InSync && !keys.contains(it.key));
+        let others: Vec<_> = others.map(|it| it.key.clone()).collect();
         let is_sibling =
             |judgement: Judgement| judgement.comparison.owner_kind.is_some_and(|kind| owner_kinds.contains(&kind));
         keys.extend(others.into_iter().filter(|key| survey.explain(key).is_ok_and(is_sibling)));
@@ -66,10 +66,11 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
                     attempts += 1;
                     (survey, _) = selection.survey().await?;
                 }
-                outcome => break outcome?,
+                outcome => break outcome,
             }
         };
-        exit = exit.max(outcome);
+        out.flush()?;
+        exit = exit.max(selection.go_on_after(outcome)?);
     }
     Ok(exit)
 }

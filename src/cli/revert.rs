@@ -14,6 +14,7 @@ use crate::drift::Finding;
 use crate::engine::{Judgement, Status};
 use crate::journal::advice;
 use crate::journal::wording;
+use crate::kinds::Key;
 use crate::model::Mode;
 use crate::model::text::show;
 use crate::revert::{Decision, Initiative, Outcome, PauseList, RevertRequest, Verb};
@@ -57,7 +58,6 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
     } else if survey.query().unseen().any(|(id, _)| id.topic == Topic::Pauses) {
         output::note(&format!("you may not read the ConfigMap {}, so its pauses are not seen", PauseList::NAME));
     }
-    let initiative = if args.force { Initiative::Forced } else { Initiative::Manual };
     let mut exit = if doubts.is_empty() { Exit::Clean } else { Exit::Trouble };
     for key in keys {
         if matches!(args.target, Target::Namespace(_)) && !survey.query().config().reverts(key.kind) {
@@ -65,62 +65,61 @@ pub async fn run(global: &Global, args: Args, out: &mut Output) -> Result<Exit> 
             exit = exit.max(Exit::Drift);
             continue;
         }
-        let judgement = survey.explain(&key)?;
-        let Some(inspection) = survey.query().inspection(&key) else { continue };
-        let reported = survey.reported_only_by_daemon(&judgement);
-        let mut by_manifest = survey.reported_by_manifest(&judgement);
-        by_manifest.retain(|stored| {
-            !inspection.findings.iter().any(|own| own.path == stored.path && own.expected == stored.expected)
-        });
-        let fallback = survey.fallback(&key);
-        if let Some(fallback) = &fallback {
-            output::warning(&format!("{key}: {fallback}"));
-        }
-        match (inspection.status, inspection.source) {
-            (Status::Unknown, _) => bail!("{key} cannot be judged: {}", inspection.problem.unwrap_or_default()),
-            // The manifest outranks every source that was read, so a patch could restore a value that nobody wants.
-            _ if !by_manifest.is_empty() => {}
-            (Status::InSync, _) if fallback.is_some() => {
-                out.line(format!("could not tell whether {key} has drifted"));
-                exit = Exit::Trouble;
-            }
-            (_, None) => bail!("{key} is unmanaged, so there is nothing to revert it to; pass its manifest with -f"),
-            (Status::InSync, _) if reported.is_empty() => out.line(format!("{key} is in sync")),
-            (Status::InSync, _) => {}
-            _ => {
-                let Some((decision, request)) = survey.query().propose(&judgement, initiative) else {
-                    continue;
-                };
-                out.styled(BOLD, &key);
-                describe(
-                    &judgement,
-                    &decision,
-                    &request,
-                    if args.dry_run { "would restore" } else { "restoring" },
-                    out,
-                );
-                let is_whole = request.plan.is_some() && !request.is_partial;
-                exit = exit.max(if is_whole { Exit::Clean } else { Exit::Drift });
-                if request.plan.is_some() && !args.dry_run {
-                    out.flush()?;
-                    exit = exit.max(carry_out(&survey, &request, out).await);
-                }
-            }
-        }
-        for Finding { path, .. } in by_manifest {
-            out.line(format!("{key}: {path} has drifted; {NEEDS_MANIFEST}"));
-            exit = exit.max(Exit::Drift);
-        }
-        for Finding { path, .. } in reported {
-            let origin = judgement.intent().map_or("", |intent| &intent.origin);
-            out.line(format!("{key}: the daemon reports {path} against its baseline, but {origin} has the live value"));
-            out.line(format!(
-                "  a revert would undo a deploy; `driftwarden accept {}` ends the report",
-                key.argument()
-            ));
-            exit = exit.max(Exit::Drift);
-        }
+        let outcome = revert(&survey, &key, &args, out).await;
         out.flush()?;
+        exit = exit.max(selection.go_on_after(outcome)?);
+    }
+    Ok(exit)
+}
+
+async fn revert(survey: &Survey, key: &Key, args: &Args, out: &mut Output) -> Result<Exit> {
+    let initiative = if args.force { Initiative::Forced } else { Initiative::Manual };
+    let mut exit = Exit::Clean;
+    let judgement = survey.explain(key)?;
+    let Some(inspection) = survey.query().inspection(key) else { return Ok(exit) };
+    let reported = survey.reported_only_by_daemon(&judgement);
+    let mut by_manifest = survey.reported_by_manifest(&judgement);
+    by_manifest.retain(|stored| {
+        !inspection.findings.iter().any(|own| own.path == stored.path && own.expected == stored.expected)
+    });
+    let fallback = survey.fallback(key);
+    if let Some(fallback) = &fallback {
+        output::warning(&format!("{key}: {fallback}"));
+    }
+    match (inspection.status, inspection.source) {
+        (Status::Unknown, _) => bail!("{key} cannot be judged: {}", inspection.problem.unwrap_or_default()),
+        // The manifest outranks every source that was read, so a patch could restore a value that nobody wants.
+        _ if !by_manifest.is_empty() => {}
+        (Status::InSync, _) if fallback.is_some() => {
+            out.line(format!("could not tell whether {key} has drifted"));
+            exit = Exit::Trouble;
+        }
+        (_, None) => bail!("{key} is unmanaged, so there is nothing to revert it to; pass its manifest with -f"),
+        (Status::InSync, _) if reported.is_empty() => out.line(format!("{key} is in sync")),
+        (Status::InSync, _) => {}
+        _ => {
+            let Some((decision, request)) = survey.query().propose(&judgement, initiative) else {
+                return Ok(exit);
+            };
+            out.styled(BOLD, key);
+            describe(&judgement, &decision, &request, if args.dry_run { "would restore" } else { "restoring" }, out);
+            let is_whole = request.plan.is_some() && !request.is_partial;
+            exit = exit.max(if is_whole { Exit::Clean } else { Exit::Drift });
+            if request.plan.is_some() && !args.dry_run {
+                out.flush()?;
+                exit = exit.max(carry_out(survey, &request, out).await);
+            }
+        }
+    }
+    for Finding { path, .. } in by_manifest {
+        out.line(format!("{key}: {path} has drifted; {NEEDS_MANIFEST}"));
+        exit = exit.max(Exit::Drift);
+    }
+    for Finding { path, .. } in reported {
+        let origin = judgement.intent().map_or("", |intent| &intent.origin);
+        out.line(format!("{key}: the daemon reports {path} against its baseline, but {origin} has the live value"));
+        out.line(format!("  a revert would undo a deploy; `driftwarden accept {}` ends the report", key.argument()));
+        exit = exit.max(Exit::Drift);
     }
     Ok(exit)
 }

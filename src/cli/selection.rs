@@ -6,7 +6,7 @@ use super::daemons::{Daemons, Purpose, Settings};
 use super::manifests::{Declarations, ManifestArgs};
 use super::survey::Survey;
 use super::target::Target;
-use super::{Global, kinds, namespace, output};
+use super::{Exit, Global, kinds, namespace, output};
 use crate::cluster::Api;
 use crate::cluster::kinds::Reach;
 use crate::config::{Config, Selector};
@@ -120,6 +120,17 @@ impl Selection {
             }
         };
         Ok((survey, keys))
+    }
+
+    /// In a whole namespace, one object's error is printed and does not stop the others.
+    pub fn go_on_after(&self, outcome: Result<Exit>) -> Result<Exit> {
+        match outcome {
+            Err(error) if self.key.is_none() => {
+                output::error(&format!("{error:#}"));
+                Ok(Exit::Trouble)
+            }
+            other => other,
+        }
     }
 
     /// For a whole namespace, why some of the objects that [`survey`](Self::survey) left out may have drifted too.

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::Deserialize;
 
 use super::daemons::Daemons;
 use super::lists::{self, Lists};
@@ -12,7 +11,7 @@ use super::manifests::Declarations;
 use crate::cluster::{self, Api};
 use crate::config::Config;
 use crate::drift::Finding;
-use crate::engine::{Engine, Input, Judgement, Query, Scope};
+use crate::engine::{Engine, Input, Judgement, Name, Query, Scope};
 use crate::journal::Fact;
 use crate::kinds::{Key, Kind, Kinds};
 use crate::model::{Mode, Source, is_name};
@@ -188,18 +187,7 @@ async fn daemons_namespace(api: &Api, config: &Config, kinds: &Kinds) -> String 
 
 /// Reads only the name, which takes a small part of the time that judging the object would.
 fn key_of(kind: Kind, json: &str) -> Option<Key> {
-    #[derive(Deserialize)]
-    struct Named {
-        metadata: Name,
-    }
-    #[derive(Deserialize)]
-    struct Name {
-        #[serde(default)]
-        namespace: String,
-        name: String,
-    }
-    let Named { metadata } = serde_json::from_str(json).ok()?;
-    Some(Key::new(kind, metadata.namespace, &metadata.name))
+    Name::of(json).map(|Name { namespace, name }| Key::new(kind, namespace, &name))
 }
 
 /// The engine names a record that cannot be read, so here it only counts as none.

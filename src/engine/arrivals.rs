@@ -9,7 +9,7 @@ use super::view::{Arrival, Changes};
 use super::{Engine, Rewind, probing};
 use crate::drift::{Continuity, Replica};
 use crate::journal::{Entry, Fact, Subject};
-use crate::kinds::{Key, secrets};
+use crate::kinds::{Key, Kind, secrets};
 use crate::model::{Metadata, Object, Provenance, digest, size};
 use crate::probe::is_undo_name;
 use crate::records::{Acceptance, RecordKind, Stored};
@@ -17,30 +17,24 @@ use crate::revert::PauseList;
 use crate::review::Requester;
 use crate::watch::WatchId;
 
+/// A version of an object of an audited kind.
+struct Audited {
+    kind: Kind,
+    object: Object,
+    /// The limit that it is past.
+    excess: Option<String>,
+}
+
 impl Engine {
     pub(super) fn on_item(&mut self, id: &WatchId, json: &str, arrival: Arrival, now: Timestamp) {
         let changes = match item::parse(id, json) {
-            Ok(Parsed::Object(kind, mut object)) => {
-                let key = self.view.key(kind, &object.metadata.namespace, &object.metadata.name);
-                if self.is_left_out(&key, &object) {
-                    return;
-                }
-                if kind.is_secret() {
-                    secrets::conceal_object(&key, &mut object);
-                }
-                self.view.watches_mut().note_listed(id, digest(&key));
-                let known = self.objects.get(&key).and_then(|state| state.versions.resource_version());
-                // After a restore, the list's own version may have passed ours again. An object's has not.
-                match known.zip(object.resource_version()) {
-                    Some((from, to)) if arrival == Arrival::Listed && to < from && !id.topic.may_fail_alone() => {
-                        self.rewind = Some(Rewind { watch: id.clone(), from, to });
-                    }
-                    _ => {
-                        let requester = self.requester(&object.metadata, known, json, arrival, now);
-                        self.on_object(key, object, requester, arrival, now);
-                    }
-                }
-                return;
+            Ok(Parsed::Object(kind, object)) => {
+                let excess = size::excess(&object);
+                return self.on_audited(id, Audited { kind, object, excess }, json, arrival, now);
+            }
+            Ok(Parsed::TooDeep(kind, object)) => {
+                let excess = Some(size::TOO_DEEP.to_owned());
+                return self.on_audited(id, Audited { kind, object, excess }, json, arrival, now);
             }
             Ok(Parsed::Record(kind, stored)) => {
                 let known = self.key_of(&stored).and_then(|key| self.records.resource_version(kind, &key));
@@ -72,6 +66,29 @@ impl Engine {
         self.spread(changes, now);
     }
 
+    fn on_audited(&mut self, id: &WatchId, mut audited: Audited, json: &str, arrival: Arrival, now: Timestamp) {
+        let Audited { kind, object, .. } = &mut audited;
+        let key = self.view.key(*kind, &object.metadata.namespace, &object.metadata.name);
+        if self.is_left_out(&key, object) {
+            return;
+        }
+        if kind.is_secret() {
+            secrets::conceal_object(&key, object);
+        }
+        self.view.watches_mut().note_listed(id, digest(&key));
+        let known = self.objects.get(&key).and_then(|state| state.versions.resource_version());
+        // After a restore, the list's own version may have passed ours again. An object's has not.
+        match known.zip(object.resource_version()) {
+            Some((from, to)) if arrival == Arrival::Listed && to < from && !id.topic.may_fail_alone() => {
+                self.rewind = Some(Rewind { watch: id.clone(), from, to });
+            }
+            _ => {
+                let requester = self.requester(&object.metadata, known, json, arrival, now);
+                self.on_object(key, audited, requester, arrival, now);
+            }
+        }
+    }
+
     /// An object that is known already stays audited, so that no edit can take it out.
     fn is_left_out(&self, key: &Key, object: &Object) -> bool {
         let Some(kind) = key.kind.discovered() else { return false };
@@ -100,7 +117,7 @@ impl Engine {
     fn on_object(
         &mut self,
         key: Key,
-        mut object: Object,
+        Audited { mut object, excess, .. }: Audited,
         requester: Option<Requester>,
         arrival: Arrival,
         now: Timestamp,
@@ -112,7 +129,7 @@ impl Engine {
             state.versions.set_requester(requester, true);
             return self.judge(&key, None, now);
         }
-        if let Some(excess) = size::excess(&object) {
+        if let Some(excess) = excess {
             let was_selected = state.versions.is_judged() && state.conclusion().retention != Retention::Frozen;
             let is_selected = was_selected || self.view.config().watch.selector.matches(|name| object.label(name));
             state.versions.skip(&object, excess, is_selected);

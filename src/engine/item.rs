@@ -1,5 +1,6 @@
 //! Parses an object that a watch has delivered.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::intent::helm::Secret;
@@ -12,6 +13,8 @@ use crate::watch::{Topic, WatchId};
 
 pub enum Parsed<'a> {
     Object(Kind, Object),
+    /// An audited object of which only the metadata could be read.
+    TooDeep(Kind, Object),
     Namespace(Object),
     Autoscaler(Object),
     Pauses(PauseList),
@@ -27,6 +30,25 @@ pub struct Undecodable {
     pub fact: Fact,
 }
 
+#[derive(Deserialize)]
+struct Only<T> {
+    metadata: T,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Name {
+    #[serde(default)]
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Name {
+    /// Reads nothing else of the object.
+    pub fn of(json: &str) -> Option<Self> {
+        serde_json::from_str::<Only<Self>>(json).ok().map(|object| object.metadata)
+    }
+}
+
 pub fn parse<'a>(id: &'a WatchId, json: &'a str) -> Result<Parsed<'a>, Box<Undecodable>> {
     let item = match &id.topic {
         Topic::Objects(kind) => serde_json::from_str(json).map(|object| Parsed::Object(*kind, object)),
@@ -37,14 +59,16 @@ pub fn parse<'a>(id: &'a WatchId, json: &'a str) -> Result<Parsed<'a>, Box<Undec
         Topic::Records(kind) => serde_json::from_str(json).map(|stored| Parsed::Record(*kind, stored)),
         Topic::Related(kind) => serde_json::from_str(json).map(|object| Parsed::Owner(kind, object)),
     };
-    item.map_err(|error| {
-        let object = serde_json::from_str::<Value>(json).unwrap_or_default();
-        let [namespace, name] =
-            ["namespace", "name"].map(|field| object["metadata"][field].as_str().unwrap_or_default());
-        Box::new(Undecodable {
-            key: if let Topic::Objects(kind) = id.topic { Some(Key::new(kind, namespace, name)) } else { None },
+    item.or_else(|error| {
+        // serde_json skips a member of any depth, so the metadata outlasts a body that it will not read.
+        if let (Topic::Objects(kind), Ok(Only { metadata })) = (&id.topic, serde_json::from_str(json)) {
+            return Ok(Parsed::TooDeep(*kind, Object::with_metadata(metadata)));
+        }
+        let Name { namespace, name } = Name::of(json).unwrap_or_default();
+        Err(Box::new(Undecodable {
+            key: if let Topic::Objects(kind) = id.topic { Some(Key::new(kind, &*namespace, &name)) } else { None },
             subject: Subject::namespace(&namespace.into()),
-            fact: Fact::Unreadable { reason: wording::undecodable(name, id, &error) },
-        })
+            fact: Fact::Unreadable { reason: wording::undecodable(&name, id, &error) },
+        }))
     })
 }

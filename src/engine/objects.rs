@@ -174,6 +174,7 @@ impl ObjectState {
     }
 
     pub fn on_clock_step(&mut self, step: SignedDuration) {
+        self.versions.on_clock_step(step);
         let Some(Details { drift, activity, .. }) = self.conclusion.details.as_deref_mut() else { return };
         drift.on_clock_step(step);
         activity.reverts.iter_mut().for_each(|reverts| shift(&mut reverts.last, step));

@@ -1,10 +1,11 @@
 //! The versions of one object that a judgement compares.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::drift::Continuity;
 use crate::intent::helm::ReleaseId;
 use crate::kinds::Key;
+use crate::model::duration::shift;
 use crate::model::large_values::{self, LargeValues};
 use crate::model::{Object, OwnerReference, Packed};
 use crate::records::{BaselineRecord, LastGood};
@@ -215,6 +216,13 @@ impl Versions {
         self.probed = Some(Box::new(Probed { object: Packed::new(object), until }));
     }
 
+    /// A clock that is set back must not keep an edit aside for longer.
+    pub fn on_clock_step(&mut self, step: SignedDuration) {
+        if let Some(probed) = &mut self.probed {
+            shift(&mut probed.until, step.min(SignedDuration::ZERO));
+        }
+    }
+
     /// Takes in the version that was set aside.
     pub fn end_probe(&mut self) {
         if let Some(probed) = self.probed.take() {
@@ -315,7 +323,7 @@ impl Versions {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixtures::{SERVICE, version};
+    use crate::fixtures::{SERVICE, at, version};
 
     fn update(versions: &mut Versions, service_type: &str, continuity: Continuity) -> bool {
         versions.update(&mut version(SERVICE, &format!("spec: {{type: {service_type}}}")).object, continuity)
@@ -340,6 +348,14 @@ mod tests {
         assert_eq!(versions.presence(), Presence::Deleted);
         assert_eq!(versions.object(&Key::new(SERVICE, "shop", "web")).spec["type"], "NodePort");
         assert_eq!(versions.last_good().unwrap().spec["type"], "ClusterIP");
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_keeps_no_probes_edit_aside_for_longer() {
+        let mut versions = Versions::default();
+        versions.set_aside(&Object::default(), at(60));
+        versions.on_clock_step(SignedDuration::from_hours(-1));
+        assert_eq!(versions.probed_until(), Some(at(60 - 3600)));
     }
 
     #[test]

@@ -198,6 +198,10 @@ impl ManagedFieldsEntry {
 }
 
 impl Object {
+    pub fn with_metadata(metadata: Metadata) -> Self {
+        Self { metadata, ..Self::default() }
+    }
+
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.metadata.owner_references.iter().find(|owner| owner.controller == Some(true))
     }

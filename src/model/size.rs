@@ -9,6 +9,8 @@ const MAX_VALUES: usize = 20_000;
 /// Of `managedFields` and of `ownerReferences`, whose entries are compared with one another.
 const MAX_ENTRIES: usize = 100;
 
+pub const TOO_DEEP: &str = "it is nested more deeply than the limit of 128 levels";
+
 fn count(value: &Value) -> usize {
     match value {
         Value::Array(items) => items.iter().map(count).sum::<usize>().max(1),

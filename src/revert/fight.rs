@@ -39,8 +39,8 @@ impl Reverts {
         let fields = undone.iter().map(|change| kind.field(&change.path).to_string()).collect::<Vec<_>>().join(",");
         let opponent = undone.first().map(|change| change.actor.clone()).unwrap_or_default();
         let mut recent = earlier.map(|earlier| earlier.recent.clone()).unwrap_or_default();
-        recent.drain(..(recent.len() + undone.len()).saturating_sub(MAX_RECENT).min(recent.len()));
         recent.extend(undone.into_iter().map(|change| (now, change)));
+        recent.drain(..recent.len().saturating_sub(MAX_RECENT));
         Self { in_a_row: run.saturating_add(1), last: now, fields, opponent, recent }
     }
 

@@ -5,7 +5,17 @@ use serde_json::{Value, json};
 use super::*;
 use crate::compare::{self, Declared};
 use crate::drift::Finding;
-use crate::fixtures::{SERVICE, finding, version, yaml};
+use crate::fixtures::{SERVICE, at, finding, path, version, yaml};
+
+#[test]
+fn one_large_revert_shows_no_more_fields_than_many_small_ones() {
+    let change = |index| {
+        let path = path(&format!("spec.field{index}"));
+        crate::drift::BriefChange { path, actor: String::new(), user: None, values: None }
+    };
+    let reverts = Reverts::after(SERVICE, None, at(0), at(1), (0..40).map(change).collect());
+    assert_eq!(reverts.shown(at(2)).len(), 16);
+}
 
 fn plan(declared: &str, good: &str, live: &str) -> Plan {
     plan_after_wipe(declared, good, &Value::Null, live)

@@ -133,3 +133,37 @@ fn a_kind_whose_api_goes_down_is_named_keeps_its_objects_and_stops_no_other() {
         .exits(2)
         .says(&said[1..]);
 }
+
+#[test]
+fn an_object_that_is_nested_too_deeply_is_unknown_and_stops_no_command_for_the_others() {
+    let ns = Cluster::private(&[]).namespace("deep");
+    let free = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    ns.cluster.install_crd(&widgets(json!({"size": {"type": "integer"}, "free": free})));
+    let [deep, plain] = ["deep", "plain"]
+        .map(|name| ns.apply("flux", &object("example.com/v1", "Widget", name, json!({"spec": {"size": 1}}))));
+    let config = "watch.kinds = ['widgets.example.com']\nrevert.kinds = ['widgets.example.com']";
+    let mut daemon = ns.daemon().config(config).start();
+    let drift = |widget: &Object, size: u8| {
+        widget.edit(json!({"spec": {"size": size}}));
+        let drifts = || ns.kubectl(&["get", "drifts", "-o", "name"]).succeeds().stdout;
+        eventually("the Drift", || drifts().contains(&format!("widget.{}-", widget.name())));
+    };
+    drift(&deep, 2);
+    drift(&plain, 2);
+    let patch = format!(r#"{{"spec": {{"free": {}1{}}}}}"#, r#"{"a":"#.repeat(130), "}".repeat(130));
+    ns.kubectl(&["patch", "widget/deep", "--type=merge", "-p", &patch]).succeeds();
+    let note = ns.wait_for_event("TooLarge", "deep")["note"].to_string();
+    assert!(note.contains("the limit of 128 levels"), "{note}");
+
+    // A list must not take it for deleted.
+    daemon.restart();
+    assert_eq!([daemon.metric("objects_unknown", &[]), daemon.metric("drifted", &[])], [1.0, 2.0]);
+    assert!(!daemon.log_text().contains("was deleted"), "{}", daemon.log_text());
+
+    let (all, config) = (format!("ns/{}", ns.name), daemon.config_file());
+    ns.driftwarden(&["revert", &all, "--dry-run", "--config"])
+        .arg(&config)
+        .exits(2)
+        .says(&["128 levels", "would restore"]);
+    ns.driftwarden(&["accept", &all, "--config"]).arg(&config).exits(2).says(&["128 levels", "accepted spec.size"]);
+}
