@@ -17,6 +17,7 @@ mod namespace;
 mod output;
 mod pause;
 mod pause_list;
+mod pause_subject;
 mod probe;
 mod report;
 mod resume;

@@ -21,6 +21,7 @@ pub mod namespaces;
 mod owner_watch;
 mod page;
 pub mod pauses;
+mod preconditions;
 pub mod probe;
 pub mod records;
 pub mod status;

@@ -35,13 +35,12 @@ use self::election::Leadership;
 use self::event_publisher::{EventPublisher, Queued};
 use self::failures::Failures;
 use self::history_writer::HistoryWriter;
-use self::record_writer::RecordWriter;
+use self::record_writer::{Finished, RecordWriter};
 use self::reverter::Reverter;
 use self::status_publisher::StatusPublisher;
 use crate::cluster::kinds::Resolver;
 use crate::cluster::{self, Api};
 use crate::engine::{Engine, Input};
-use crate::journal::Numbered;
 use crate::kinds::{Key, Kinds};
 use crate::model::Source;
 use crate::records::{RecordKind, WriteResult};
@@ -299,7 +298,7 @@ impl Daemon {
     }
 
     fn publish_journal(&mut self) {
-        for Numbered { entry, .. } in self.engine.take_journal() {
+        for entry in self.engine.take_journal() {
             let config = self.engine.config();
             if entry.findings.iter().any(|finding| finding.source == Source::Manifest) {
                 self.may_revert.send_replace(true);
@@ -363,9 +362,9 @@ impl Daemon {
                 self.engine.apply(Input::Reverted(request, outcome), now);
             }
             Message::Stored(kind, key, result) => match self.record_writer.finish(kind, key, result, &self.messages) {
-                Ok(input) => self.engine.apply(input, now),
-                Err(Some(error)) => self.failures.on_error(Component::Record, &error, &self.metrics),
-                Err(None) => {}
+                Finished::Stored(input) => self.engine.apply(input, now),
+                Finished::Failed(error) => self.failures.on_error(Component::Record, &error, &self.metrics),
+                Finished::LostRace => {}
             },
             Message::Published(queued, result) => {
                 if let Some(error) = self.events.finish(*queued, result) {

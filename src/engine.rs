@@ -5,6 +5,7 @@
 
 mod arrivals;
 mod attempt;
+mod commit;
 mod compare;
 mod context;
 mod decide;
@@ -27,7 +28,7 @@ mod probing;
 mod query;
 mod reader;
 mod record_sync;
-mod requests;
+mod requesters;
 mod resting;
 mod revert_queue;
 mod timers;
@@ -38,6 +39,7 @@ mod unread;
 mod versions;
 mod view;
 mod wipe;
+mod writes;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -48,14 +50,12 @@ pub use judgement::Judgement;
 pub use query::{Inspection, Query, Status};
 pub use view::Scope;
 
-use self::attempt::Attempt;
 use self::context::Context;
 use self::dependents::Dependents;
 use self::dirty::{DirtySet, Work};
 use self::fan_out::FanOut;
-use self::judge::NotReady;
-use self::objects::{ObjectState, ObjectTable, Retention};
-use self::record_sync::{MayWrite, RecordSync};
+use self::objects::{ObjectState, ObjectTable};
+use self::record_sync::RecordSync;
 use self::revert_queue::RevertQueue;
 use self::timers::Timers;
 use self::unanswered::Unanswered;
@@ -64,10 +64,9 @@ use crate::config::Config;
 use crate::drift::Replica;
 use crate::intent::manifest::Manifest;
 use crate::intent::profile::Profile;
-use crate::journal::{Numbered, Outbox};
+use crate::journal::{Entry, Outbox};
 use crate::kinds::{Key, Kind, Kinds};
-use crate::model::Object;
-use crate::records::{RecordKind, RecordWrite, WriteResult};
+use crate::records::{RecordKind, WriteResult};
 use crate::revert::{Outcome, RevertRequest};
 use crate::review::{Review, Reviews};
 use crate::watch::{Topic, WatchEvent, WatchId, WatchRequest};
@@ -153,7 +152,7 @@ impl Engine {
         let (view, affected) = self.view.restarted(now);
         let (reverts, journal) = (self.reverts.restarted(), std::mem::take(&mut self.journal));
         *self = Self { reverts, journal, replica: self.replica, ..Self::with_view(view) };
-        self.spread(Changes { affected, entries: Vec::new() }, now);
+        self.spread(Changes::of(affected), now);
     }
 
     pub fn config(&self) -> &Config {
@@ -194,7 +193,7 @@ impl Engine {
             Input::Manifests(manifests) => {
                 let affected =
                     manifests.into_iter().filter_map(|(key, manifest)| self.view.set_manifest(key, manifest));
-                let changes = Changes { affected: affected.collect(), entries: Vec::new() };
+                let changes = Changes::of(affected.collect());
                 self.spread(changes, now);
             }
             Input::Kinds(kinds) => self.on_kinds(kinds, now),
@@ -280,78 +279,8 @@ impl Engine {
         self.view.watches().has_ended(id)
     }
 
-    pub fn take_journal(&mut self) -> Vec<Numbered> {
+    pub fn take_journal(&mut self) -> Vec<Entry> {
         self.journal.take()
-    }
-
-    /// The next write to an audited object, if one is due and `max_per_minute` allows it.
-    pub fn next_revert(&mut self, now: Timestamp) -> Option<RevertRequest> {
-        loop {
-            let key = self.reverts.front(self.config().revert.max_per_minute, now)?.clone();
-            // Judged once more, the request rests on this very moment, whatever else is still dirty.
-            let Some(judgement) = self.try_judge(&key, None, now) else {
-                self.reverts.withdraw(&key);
-                continue;
-            };
-            let request =
-                judgement.write.as_ref().map(|decision| decide::request(self.context(), &judgement, decision));
-            self.commit(judgement);
-            if let Some(request) = request
-                && self.reverts.send(&request)
-            {
-                self.unanswered.on_sent(&request);
-                return Some(request);
-            }
-            // What made this one lose its turn may apply to the whole queue, which is for `step` to work through.
-            if !self.dirty.is_empty() {
-                return None;
-            }
-        }
-    }
-
-    /// Keeps the object's records as they are until [`release_records`](Self::release_records) is called as often.
-    pub fn hold_records(&mut self, key: &Key) {
-        self.records.hold(key);
-    }
-
-    pub fn release_records(&mut self, key: &Key) {
-        if self.records.release(key)
-            && let Some((key, _)) = self.objects.get_with_key(key)
-        {
-            self.dirty.mark(key);
-        }
-    }
-
-    pub fn has_record_to_write(&self, may_write: MayWrite<'_>) -> bool {
-        self.records.front(may_write).is_some() && self.rewind.is_none() && !self.view.watches().may_be_rewound()
-    }
-
-    /// The next record to write. `None` while there is one means that it no longer needed writing.
-    pub fn next_record(&mut self, may_write: MayWrite<'_>, now: Timestamp) -> Option<RecordWrite> {
-        if !self.has_record_to_write(may_write) {
-            return None;
-        }
-        let (kind, key) = self.records.front(may_write).map(|(kind, key)| (kind, key.clone()))?;
-        let published = self.journal.published();
-        self.judge_if_dirty(&key, now);
-        // What that judgement has to say comes before its records.
-        if self.journal.published() > published {
-            return None;
-        }
-        self.records.start_write(kind, &key, self.objects.get(&key)?)
-    }
-
-    fn on_outcome(&mut self, request: &RevertRequest, outcome: Outcome, now: Timestamp) {
-        let (answer, entries) = outcome::review(self.context(), request, outcome, now);
-        self.reverts.on_answer(request, &answer, now);
-        if answer.has_restored
-            && let Some(state) = self.objects.get_mut(&request.key)
-        {
-            let activity = state.activity_mut();
-            activity.reverts = Some(outcome::count_revert(activity.reverts.as_ref(), request, now));
-        }
-        self.judge(&request.key, None, now);
-        self.journal.publish(entries, self.replica);
     }
 
     fn is_current(&self, kind: Kind) -> bool {
@@ -391,97 +320,6 @@ impl Engine {
         for key in drifted.iter().take(MAX_JUDGED_AT_ONCE) {
             self.judge_if_dirty(key, now);
         }
-    }
-
-    /// What made an object dirty happened before the input at hand, so it is judged first and on its own.
-    fn judge_if_dirty(&mut self, key: &Key, now: Timestamp) {
-        if self.dirty.contains(key) {
-            self.judge(key, None, now);
-        }
-    }
-
-    fn judge(&mut self, key: &Key, parsed: Option<Object>, now: Timestamp) {
-        if let Some(judgement) = self.try_judge(key, parsed, now) {
-            self.commit(judgement);
-        }
-    }
-
-    fn try_judge(&mut self, key: &Key, parsed: Option<Object>, now: Timestamp) -> Option<Judgement> {
-        let is_dependent = self.dirty.remove(key);
-        let state = self.objects.get_mut(key)?;
-        if state.versions.probed_until().is_some_and(|until| until <= now || !probing::may_be_allowed(&self.view, key))
-        {
-            state.versions.end_probe();
-        }
-        state.expand_findings();
-        let (key, state) = self.objects.get_with_key(key)?;
-        match judge::judge(self.context(), key, state, parsed, now) {
-            Ok(judgement) => {
-                if is_dependent && let Some(owner) = judgement.comparison.readings.owner() {
-                    self.dirty.mark_owner(owner.clone());
-                }
-                let key = key.clone();
-                if self.learn_declared_values(&judgement) { self.try_judge(&key, None, now) } else { Some(judgement) }
-            }
-            Err(NotReady::Unlisted) => None,
-            Err(NotReady::Probed(until)) => {
-                self.timers.set(key, Some(until));
-                None
-            }
-            Err(NotReady::TooLarge) => {
-                self.announce_excess(&key.clone(), now);
-                None
-            }
-            Err(NotReady::Waiting(requests)) => {
-                self.dirty.wait(key);
-                requests.into_iter().for_each(|request| self.view.watches_mut().request(request));
-                None
-            }
-        }
-    }
-
-    /// Returns true if a source has a large value that was not kept. The judgement may then have compared that with
-    /// its own digest, and has to be made again.
-    fn learn_declared_values(&mut self, judgement: &Judgement) -> bool {
-        let state = self.objects.get_mut(&judgement.key).filter(|state| state.versions.large_values().is_some());
-        let Some(values) = state.map(|state| state.versions.large_values_mut()) else { return false };
-        resting::declared_values(judgement).iter().filter(|text| values.add(text)).count() > 0
-    }
-
-    /// Hands each part of a judgement to the part of the engine that keeps it.
-    fn commit(&mut self, mut judgement: Judgement) {
-        let (key, retention) = (judgement.key.clone(), judgement.retention);
-        self.journal.publish(std::mem::take(&mut judgement.entries), self.replica);
-        self.dependents.set(&key, &judgement.comparison.readings.dependencies);
-        self.reverts.on_judged(&key, judgement.seen(), judgement.write.is_some(), judgement.now);
-        judgement.wake_at(self.reverts.attempt(&key).and_then(Attempt::retry_at));
-        self.timers.set(&key, judgement.timer);
-
-        let Some(state) = self.objects.get_mut(&key) else { return };
-        let has_digests = state.versions.large_values().is_some() && !self.view.keeps_every_value();
-        let needed = has_digests.then(|| resting::needed_digests(&judgement));
-        judgement.conclude(state);
-        if let Some(needed) = needed {
-            state.rest(&needed);
-        }
-        let may_write = self.replica == Replica::Leader && !self.view.is_terminating(&key.namespace);
-        for kind in RecordKind::ALL {
-            // A stale watch is no reason to wait: each write is conditional, and is retried if it fails.
-            let is_writable = may_write && self.view.watches().is_listed(Topic::Records(kind), &key.namespace);
-            self.records.review(kind, &key, state, is_writable);
-        }
-        if retention == Retention::Expired && !self.records.has_any(&key) {
-            self.forget(&key);
-        }
-    }
-
-    fn forget(&mut self, key: &Key) {
-        self.objects.remove(key);
-        self.dependents.set(key, &[]);
-        self.timers.set(key, None);
-        self.reverts.forget(key);
-        self.unanswered.forget(key);
-        self.records.forget(key);
     }
 }
 

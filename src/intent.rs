@@ -19,8 +19,8 @@ pub use stored::Deployment;
 
 use crate::compare::Snapshot;
 use crate::kinds::{Indexed, Key, Kind};
-use crate::managers::{LAST_APPLIED, Roles, Successor};
-use crate::model::{Path, PathMap, Source};
+use crate::managers::{Roles, Successor};
+use crate::model::{LAST_APPLIED, Path, PathMap, Source};
 
 /// What an object should be.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ pub mod wording;
 
 pub use advice::advice;
 pub use entry::{Entry, Fact, Subject, Suspension};
-pub use outbox::{Numbered, Outbox};
+pub use outbox::Outbox;
 
 #[cfg(test)]
 mod tests;

@@ -16,6 +16,7 @@ mod schema;
 mod served;
 mod service;
 mod set;
+mod validation;
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -29,12 +30,13 @@ pub use key::Key;
 pub use name::KindName;
 pub use resource::Resource;
 pub use rules::{GatedField, Incidental, KindRules, Names, Restoration, Strictness};
-pub use schema::{Identity, Node, Violation, has_placeholder};
+pub use schema::{Identity, Node};
 pub use served::Served;
 pub use set::Kinds;
+pub use validation::{Violation, has_placeholder};
 
-use crate::model::Path;
 use crate::model::text::string_conversions;
+use crate::model::{Path, with_group};
 
 /// An audited kind. Two are equal if they have the same group and name, whichever cluster or schema they come from.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -83,7 +85,7 @@ impl Kind {
 
     /// `services`, `deployments.apps`
     pub fn resource_name(self) -> String {
-        format!("{}.{}", self.names().plural, self.group()).trim_end_matches('.').to_owned()
+        with_group(self.names().plural, self.group())
     }
 
     pub fn is_namespaced(self) -> bool {

@@ -17,7 +17,5 @@ pub use names::{DATA_FILE, default_deployers, default_editors};
 pub use roles::{Roles, is_apply, is_controllers_note};
 pub use takeover::{Successor, Superseded, is_gitops_tracked};
 
-pub use crate::model::LAST_APPLIED;
-
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,7 @@ mod difference;
 pub mod duration;
 mod image;
 pub mod large_values;
+mod managed_fields;
 mod object;
 mod packed;
 mod parts;
@@ -18,7 +19,8 @@ mod words;
 
 pub use difference::Difference;
 pub use image::Image;
-pub use object::{ManagedFieldsEntry, Metadata, Object, OwnerReference};
+pub use managed_fields::ManagedFieldsEntry;
+pub use object::{Metadata, Object, OwnerReference};
 pub use packed::Packed;
 pub use parts::{Parts, is_body_member};
 pub use path::{Path, Step};
@@ -63,6 +65,11 @@ pub fn name_part(text: &str, limit: usize) -> String {
     let allowed = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
     let name: String = text.chars().map(allowed).skip_while(|c| *c == '-').take(limit).collect();
     if name.is_empty() { "x".to_owned() } else { name.trim_end_matches('-').to_owned() }
+}
+
+/// `deployments.apps`, or the name alone in the core group.
+pub fn with_group(name: &str, group: &str) -> String {
+    if group.is_empty() { name.to_owned() } else { format!("{name}.{group}") }
 }
 
 /// Whether `name` can start the name of an Event or a record. That of a Role need not.

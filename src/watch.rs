@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::kinds::Kind;
-use crate::model::GroupKind;
 use crate::model::text::printable;
+use crate::model::{GroupKind, with_group};
 use crate::records::RecordKind;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,9 +38,7 @@ impl fmt::Display for Topic {
             Self::Pauses => f.write_str("configmaps"),
             Self::Releases => f.write_str("secrets"),
             Self::Records(kind) => f.write_str(kind.plural()),
-            Self::Related(kind) => {
-                f.write_str(printable(&format!("{}.{}", kind.kind, kind.group)).trim_end_matches('.'))
-            }
+            Self::Related(kind) => f.write_str(&printable(&with_group(&kind.kind, &kind.group))),
         }
     }
 }
@@ -93,12 +91,12 @@ pub struct WatchRequest {
     /// Only metadata is needed.
     pub is_metadata_only: bool,
     /// Nothing suggests that the server has this kind, so the watch ends if it does not.
-    pub is_probe: bool,
+    pub ends_if_not_served: bool,
 }
 
 impl WatchRequest {
     pub fn new(id: WatchId) -> Self {
-        Self { id, versions: Vec::new(), is_metadata_only: false, is_probe: false }
+        Self { id, versions: Vec::new(), is_metadata_only: false, ends_if_not_served: false }
     }
 }
 

@@ -3,10 +3,8 @@
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 
-use crate::model::duration::Duration;
+use crate::model::duration::{Duration, parse_time};
 
 #[derive(Clone, Copy)]
 pub enum Moment {
@@ -26,10 +24,8 @@ impl Moment {
 impl FromStr for Moment {
     type Err = &'static str;
 
-    /// A time without an offset is UTC.
     fn from_str(text: &str) -> Result<Self, &'static str> {
-        let in_utc = |_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?);
-        let at = text.parse().or_else(in_utc).map(Self::At).ok();
+        let at = parse_time(text).map(Self::At);
         at.or_else(|| text.parse().map(Self::Ago).ok()).ok_or("write it like 30d, 2027-01-31 or 2027-01-31T18:00:00Z")
     }
 }

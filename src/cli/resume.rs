@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
 use super::output::Output;
-use super::pause::Subject;
+use super::pause_subject::Subject;
 use super::target::Target;
 use super::{Exit, Global, namespace, pause_list};
 use crate::cluster::{namespaces, pauses};
@@ -78,7 +78,7 @@ async fn resume_namespace(subject: &Subject) -> Result<()> {
         Pause::read(&object, subject.config.revert.max_pause).is_some_and(|it| it.is_in_force(subject.api.now()))
     };
     match subject.annotate(None, None).await {
-        Err(error) if error.is_forbidden() && !subject.read().await.map_or(true, is_annotated) => Ok(()),
+        Err(error) if error.is_forbidden() && subject.read().await.is_ok_and(|object| !is_annotated(object)) => Ok(()),
         other => {
             other.map(drop).with_context(|| format!("cannot end the pause that the annotation on {subject} asks for"))
         }

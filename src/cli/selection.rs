@@ -91,8 +91,7 @@ impl Selection {
         let (exists, survey) =
             tokio::join!(namespace::verify(&self.api, &self.namespace, &self.config.watch.kinds), survey);
         let (is_known_to_exist, survey) = (exists?, survey.complete()?);
-        let unlisted: Vec<_> =
-            survey.query().unseen().filter(|(id, _)| matches!(id.topic, Topic::Objects(_))).collect();
+        let unlisted: Vec<_> = survey.query().unlisted_kinds().collect();
         for (id, health) in &unlisted {
             if unlisted.len() == self.config.watch.kinds.len() {
                 bail!("cannot list {id}: {health}");
@@ -158,6 +157,6 @@ pub fn not_found(survey: &Survey, key: &Key) -> anyhow::Error {
 }
 
 pub fn nothing_has_drifted(survey: &Survey) -> &'static str {
-    let is_partial = survey.query().unseen().any(|(id, _)| matches!(id.topic, Topic::Objects(_)));
+    let is_partial = survey.query().unlisted_kinds().next().is_some();
     if is_partial { "Nothing has drifted among the kinds that could be listed." } else { "Nothing has drifted there." }
 }

@@ -68,8 +68,8 @@ impl Survey {
             engine.apply(Input::Watch(id, event), api.now());
         }
         let mut unreadable: Vec<_> = errors.iter().map(ToString::to_string).collect();
-        for numbered in engine.take_journal() {
-            if let Fact::Unreadable { reason } = numbered.entry.fact {
+        for entry in engine.take_journal() {
+            if let Fact::Unreadable { reason } = entry.fact {
                 unreadable.push(reason);
             }
         }

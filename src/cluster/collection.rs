@@ -6,12 +6,16 @@ use kube::Resource;
 use kube::core::discovery::Scope;
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request};
 
-use crate::kinds::Kind;
+use crate::kinds::{Key, Kind};
 use crate::records::{self, RecordKind};
 
 pub fn objects(kind: Kind, namespace: Option<&str>) -> Request {
     let names = kind.names();
     named(names.api_version, names.plural, namespace.filter(|_| kind.is_namespaced()))
+}
+
+pub fn of(key: &Key) -> Request {
+    objects(key.kind, Some(&key.namespace))
 }
 
 pub fn namespaces() -> Request {

@@ -150,7 +150,7 @@ impl Deliveries {
 
 pub fn request(topic: Topic) -> WatchRequest {
     let id = WatchId { topic, namespace: None };
-    WatchRequest { id, versions: vec!["v1".to_owned()], is_metadata_only: false, is_probe: false }
+    WatchRequest { id, versions: vec!["v1".to_owned()], is_metadata_only: false, ends_if_not_served: false }
 }
 
 pub fn services() -> WatchRequest {

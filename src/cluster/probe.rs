@@ -16,7 +16,7 @@ pub use undo::UndoRecord;
 
 use super::api::Api;
 use super::error::Error;
-use super::writer::{self, collection_of};
+use super::{collection, writer};
 use crate::compare::Snapshot;
 use crate::kinds::Key;
 use crate::model::{self, Object};
@@ -28,18 +28,18 @@ const PERSISTENCE: Duration = Duration::from_secs(30);
 const RETRY_DELAY: Duration = Duration::from_millis(200);
 
 pub async fn read(api: &Api, key: &Key) -> Result<Option<Snapshot>, Error> {
-    Ok(api.find(&collection_of(key), &key.name).await?.map(|object| Snapshot::new(key.kind, object)))
+    Ok(api.find(&collection::of(key), &key.name).await?.map(|object| Snapshot::new(key.kind, object)))
 }
 
 /// What the server would store.
 pub async fn dry_run(api: &Api, key: &Key, patch: &Value) -> Result<Snapshot, Error> {
     let params = PatchParams { field_manager: Some(probe::MANAGER.to_owned()), ..PatchParams::default() }.dry_run();
-    let object = api.call(collection_of(key).patch(&key.name, &params, &Patch::Merge(patch))?).await?;
+    let object = api.call(collection::of(key).patch(&key.name, &params, &Patch::Merge(patch))?).await?;
     Ok(Snapshot::new(key.kind, object))
 }
 
 pub async fn edit(api: &Api, key: &Key, patch: &Value) -> Result<Snapshot, Error> {
-    Ok(Snapshot::new(key.kind, api.patch(&collection_of(key), &key.name, probe::MANAGER, patch).await?))
+    Ok(Snapshot::new(key.kind, api.patch(&collection::of(key), &key.name, probe::MANAGER, patch).await?))
 }
 
 /// Takes back what is left of the edit, and returns the object as it then is; `None` if it is gone.
@@ -79,7 +79,7 @@ async fn restore(api: &Api, key: &Key, trial: &Trial, node_ports: NodePorts) -> 
         }
     }
     let patch = probe::restoring_owners(&trial.original.object, &live.object);
-    let object: Object = api.patch(&collection_of(key), &key.name, model::MANAGER, &patch).await?;
+    let object: Object = api.patch(&collection::of(key), &key.name, model::MANAGER, &patch).await?;
     if !handback::is_owed(&object) || handback::is_owed(&trial.original.object) {
         return Ok(Some(Snapshot::new(key.kind, object)));
     }

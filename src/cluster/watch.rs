@@ -38,7 +38,7 @@ enum State {
     Watching(Stream),
     /// A request has failed. The state in the box follows the delay.
     BackingOff(Duration, Box<State>),
-    /// A probe has found that the server lacks the kind.
+    /// The server lacks the kind, and the request says to end then.
     Ended,
 }
 
@@ -83,7 +83,7 @@ struct Watch {
     subscription: Subscription,
     backoff: WatchBackoff,
     /// Whether a 404 ends the watch. It no longer does once the kind has been listed.
-    is_probing: bool,
+    ends_if_not_served: bool,
     progress: Progress,
     /// The highest resourceVersion of any list or event.
     highest: Option<u64>,
@@ -95,7 +95,7 @@ struct Watch {
 
 pub async fn follow(subscription: Subscription) {
     let mut watch = Watch {
-        is_probing: subscription.request.is_probe,
+        ends_if_not_served: subscription.request.ends_if_not_served,
         backoff: WatchBackoff::new(),
         progress: Progress::CaughtUp,
         highest: None,
@@ -136,11 +136,11 @@ impl Watch {
                 let latest = cursor.resource_version.parse().ok();
                 self.note_rewind(latest).await;
                 self.subscription.send(WatchEvent::Listed).await;
-                (self.is_probing, self.progress) = (false, Progress::CaughtUp);
+                (self.ends_if_not_served, self.progress) = (false, Progress::CaughtUp);
                 (self.highest, self.confirmed) = (latest, Instant::now());
                 State::Connecting(cursor)
             }
-            Err(error) if self.is_probing && error.is_not_found() => {
+            Err(error) if self.ends_if_not_served && error.is_not_found() => {
                 self.subscription.send_failure(&error).await;
                 State::Ended
             }

@@ -1,19 +1,17 @@
 //! Sends the reverts of audited objects, and never deletes one.
 
-use jiff::Timestamp;
-use kube::core::params::{ListParams, PatchParams};
+use kube::core::Status;
+use kube::core::params::PatchParams;
 use kube::core::response::reason;
-use kube::core::{Request, Status};
 
 use super::api::Api;
 use super::error::Error;
-use super::{backoff, collection, discovery, pauses};
+use super::{backoff, collection, preconditions};
 use crate::compare::Snapshot;
-use crate::intent::helm::{self, Revision};
 use crate::kinds::Key;
-use crate::model::{MANAGER, MODE_LABEL, Metadata, Object, OwnerVersion};
+use crate::model::{MANAGER, Object};
 use crate::revert::handback::{self, PreviousOwners, Transfer};
-use crate::revert::{Outcome, Pause, Plan, Precondition, RevertRequest, Verb};
+use crate::revert::{Outcome, Plan, RevertRequest, Verb};
 
 /// How often a hand-back is sent while other writes keep coming first.
 const HAND_BACK_ATTEMPTS: u32 = 3;
@@ -34,7 +32,8 @@ pub async fn restore(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>
     let Some(plan) = &request.plan else {
         return only_hand_back(api, request, may_write).await.map_err(told).unwrap_or_else(failed);
     };
-    let checks = request.preconditions.iter().map(|precondition| is_met(api, precondition, request.issued));
+    let checks =
+        request.preconditions.iter().map(|precondition| preconditions::is_met(api, precondition, request.issued));
     match futures::future::try_join_all(checks).await.map(|results| results.iter().position(|is_met| !is_met)) {
         Ok(None) => {}
         Ok(Some(index)) => return Outcome::Superseded(request.preconditions[index].subject()),
@@ -63,7 +62,7 @@ pub async fn finish(api: &Api, request: &RevertRequest, outcome: &mut Outcome, m
 }
 
 async fn only_hand_back(api: &Api, request: &RevertRequest, may_write: MayWrite<'_>) -> Result<Outcome, Error> {
-    let object: Object = api.get(&collection_of(&request.key), &request.key.name).await?;
+    let object: Object = api.get(&collection::of(&request.key), &request.key.name).await?;
     let resource_version = hand_back(api, &request.key, &request.previous_owners, object.clone(), may_write).await?;
     Ok(Outcome::Written(Box::new(object), resource_version))
 }
@@ -81,13 +80,9 @@ fn failed(error: Error) -> Outcome {
     })
 }
 
-pub(super) fn collection_of(key: &Key) -> Request {
-    collection::objects(key.kind, Some(&key.namespace))
-}
-
 /// Returns the object as written, or `None` if this process may no longer write.
 async fn send(api: &Api, key: &Key, plan: &Plan, may_write: MayWrite<'_>) -> Result<Option<Object>, Error> {
-    let collection = collection_of(key);
+    let collection = collection::of(key);
     let mut delays = backoff::allocation();
     let mut plan = plan.clone();
     while may_write() {
@@ -121,7 +116,7 @@ pub(super) async fn hand_back(
         attempts += 1;
         object = match try_hand_back(api, key, previous_owners, Snapshot::new(key.kind, object), may_write).await {
             Err(error) if error.is_conflict() && attempts < HAND_BACK_ATTEMPTS => {
-                api.get(&collection_of(key), &key.name).await?
+                api.get(&collection::of(key), &key.name).await?
             }
             other => return other.map(|object| object.resource_version()),
         };
@@ -135,7 +130,7 @@ async fn try_hand_back(
     live: Snapshot,
     may_write: MayWrite<'_>,
 ) -> Result<Object, Error> {
-    let collection = collection_of(key);
+    let collection = collection::of(key);
     let patch_as = async |manager: &str, live: Snapshot| match handback::patch(&live, previous_owners) {
         Some(patch) if may_write() => api.patch::<Object>(&collection, &key.name, manager, &patch).await,
         _ => Ok(live.object),
@@ -164,50 +159,10 @@ async fn apply_as(
     may_write: MayWrite<'_>,
 ) -> Result<Option<Object>, Error> {
     let Some(configuration) = configuration else { return Ok(None) };
-    let (collection, params) = (collection_of(key), PatchParams::apply(manager).force());
+    let (collection, params) = (collection::of(key), PatchParams::apply(manager).force());
     let trial: Object = api.apply(&collection, &key.name, &params.clone().dry_run(), configuration).await?;
     if !Transfer::is_harmless(live, &trial) || !may_write() {
         return Ok(None);
     }
     api.apply(&collection, &key.name, &params, configuration).await.map(Some)
-}
-
-/// Reads a precondition afresh. Owners and releases are listed, so that the rights that their watches need suffice.
-async fn is_met(api: &Api, precondition: &Precondition, now: Timestamp) -> Result<bool, Error> {
-    match precondition {
-        Precondition::Related(reference, expected) => {
-            let Some(kind) = discovery::recall(api, &reference.kind) else { return Ok(false) };
-            let namespace = if reference.namespace.is_empty() { None } else { Some(reference.namespace.as_str()) };
-            let params = ListParams::default().fields(&format!("metadata.name={}", reference.name));
-            let found = api.list_metadata::<OwnerVersion>(&kind.collection(namespace), &params).await?;
-            Ok(found.first() == expected.as_ref())
-        }
-        Precondition::Release(expected) => {
-            let secrets = collection::secrets(Some(&expected.id.namespace));
-            let params = ListParams::default().labels(&format!("{},name={}", helm::SELECTOR, expected.id.name));
-            let found = api.list_metadata::<Metadata>(&secrets, &params).await?;
-            let mut revisions: Vec<_> =
-                found.iter().filter_map(Revision::label).map(|(_, number, status)| (number, status)).collect();
-            revisions.sort_unstable();
-            Ok(revisions == expected.revisions)
-        }
-        Precondition::Namespace(name, mode_label, limit) => {
-            match api.get::<Object>(&collection::namespaces(), name).await {
-                Ok(namespace) => Ok(namespace.metadata.deletion_timestamp.is_none()
-                    && namespace.label(MODE_LABEL) == mode_label.as_deref()
-                    && Pause::read(&namespace, *limit).is_none_or(|pause| !pause.is_in_force(now))),
-                // With the rights to list and watch but not to get, what the watch said has to do.
-                Err(error) if error.is_forbidden() => Ok(true),
-                Err(error) => Err(error),
-            }
-        }
-        Precondition::NotListedAsPaused(key, limit) => {
-            let list = match pauses::read(api, &key.namespace).await {
-                Err(error) if error.is_forbidden() => None,
-                other => other?,
-            };
-            let pauses = list.iter().flat_map(|list| [list.on_namespace(*limit), list.on_object(key, *limit)]);
-            Ok(!pauses.flatten().any(|pause| pause.is_in_force(now)))
-        }
-    }
 }

@@ -98,7 +98,7 @@ impl Snapshot {
     /// Whether admission, or a default newer than this release, put the value at `path` there.
     pub fn came_from_the_server(&self, path: &Path) -> bool {
         // Once `managedFields` have been cleared, no write is recorded and having no owner means nothing.
-        if self.object.writers().next().is_none() {
+        if !self.object.has_writers() {
             return false;
         }
         match self.owners(path).as_slice() {

@@ -1,8 +1,6 @@
 //! Ignore rules: written exceptions that govern both reporting and reverting.
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use wildmatch::WildMatch;
@@ -13,6 +11,7 @@ use crate::drift::Finding;
 use crate::kinds::{Identity, Key, Kind, KindName, Node};
 use crate::managers::{self, Roles};
 use crate::model::Path;
+use crate::model::duration::parse_time;
 use crate::model::text::suggestion;
 
 /// Every condition that is given must hold.
@@ -103,10 +102,9 @@ fn moment<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp
         toml::Value::String(text) => text,
         other => other.to_string(),
     };
-    let in_utc = |_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?);
     let invalid =
-        |_| serde::de::Error::custom(format!("{text:?} is not a time like 2027-01-31 or 2027-01-31T18:00:00Z"));
-    text.parse().or_else(in_utc).map(Some).map_err(invalid)
+        || serde::de::Error::custom(format!("{text:?} is not a time like 2027-01-31 or 2027-01-31T18:00:00Z"));
+    parse_time(&text).map(Some).ok_or_else(invalid)
 }
 
 /// What the rules say of one finding.

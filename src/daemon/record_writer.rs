@@ -24,6 +24,14 @@ const RETRY_LATER: Duration = Duration::from_secs(15);
 /// If another write comes first more often than this in a row, the watch is not telling us of it.
 const MAX_RACES: u32 = 3;
 
+/// How a write has ended. The engine hears of the last two later, in a message.
+pub(super) enum Finished {
+    /// With what to tell the engine.
+    Stored(Input),
+    LostRace,
+    Failed(cluster::Error),
+}
+
 pub struct RecordWriter {
     /// When the next write may start. `None` while no record is unsaved.
     next: Option<Instant>,
@@ -80,19 +88,18 @@ impl RecordWriter {
         self.next
     }
 
-    /// Takes a write's result. Returns what to tell the engine now, and the error if that is worth reporting.
     pub(super) fn finish(
         &mut self,
         kind: RecordKind,
         key: Key,
         result: Result<WriteResult, cluster::Error>,
         messages: &mpsc::Sender<Message>,
-    ) -> Result<Input, Option<cluster::Error>> {
+    ) -> Finished {
         let error = match result {
             Ok(result) => {
                 self.pacers[kind as usize].finish(&key.namespace, None);
                 self.races.remove(&(kind, key.clone()));
-                return Ok(Input::Stored(kind, key, result));
+                return Finished::Stored(Input::Stored(kind, key, result));
             }
             Err(error) => error,
         };
@@ -107,7 +114,7 @@ impl RecordWriter {
             tokio::time::sleep(wait).await;
             _ = messages.send(Message::Input(Input::Stored(kind, key, WriteResult::Failed))).await;
         });
-        Err((!is_race).then_some(error))
+        if is_race { Finished::LostRace } else { Finished::Failed(error) }
     }
 
     fn count_race(&mut self, kind: RecordKind, key: &Key) -> u32 {

@@ -233,11 +233,10 @@ fn advance_baseline(
     let known = state.conclusion().baseline.as_deref().cloned();
     let Some((change, _)) = change else { return known.or_else(|| at_first_sight(live)) };
     let Some(mut baseline) = known.or_else(|| at_first_sight(change.before)) else { return at_first_sight(live) };
-    let is_replaced = change.before.object.metadata.uid != live.object.metadata.uid;
     // What a person has accepted of an undeclared object says nothing of the next one with its name.
     let is_another =
         baseline.authors().are_only_accepted() || baseline.authors().is_redeployed(&live.object, view.roles());
-    if is_replaced && !handback::is_owed(&live.object) && is_another {
+    if change.is_replacement && !handback::is_owed(&live.object) && is_another {
         return at_first_sight(live);
     }
     baseline.advance(change, view.roles(), now);

@@ -55,7 +55,7 @@ impl Case<'_> {
     /// Whether the object was created while this process watched, and is judged for the first time.
     pub fn is_new_object(self) -> bool {
         let (view, metadata) = (self.context.view, &self.live.object.metadata);
-        let is_replaced = self.change.is_some_and(|(change, _)| change.before.object.metadata.uid != metadata.uid);
+        let is_replaced = self.change.is_some_and(|(change, _)| change.is_replacement);
         let has_appeared = self.state.is_present() && (is_replaced || !self.state.conclusion().was_present);
         // An old object appears too, when a right to list it is granted late.
         let is_young = metadata.creation_timestamp.is_some_and(|at| at.as_second() >= view.installed_at().as_second());

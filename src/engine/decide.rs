@@ -38,12 +38,11 @@ pub fn decision(context: Context<'_>, judgement: &Judgement, initiative: Initiat
         intended: &comparison.intended,
         baseline: comparison.baseline.as_ref().map(|baseline| baseline.values(key.kind)),
         classifier: comparison.classifier(view, live),
-        controller: live
-            .object
-            .owners()
-            .first()
-            .and(readings.versions.first())
-            .and_then(|(_, version)| version.as_ref()),
+        controller: if live.object.owners().is_empty() {
+            None
+        } else {
+            readings.versions.first().and_then(|(_, version)| version.as_ref())
+        },
         owner_generation: readings.generation(),
         is_watch_stale: readings.is_stale
             || view.watches().is_stale(Topic::Pauses, &key.namespace)

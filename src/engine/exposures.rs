@@ -45,7 +45,7 @@ pub fn changed_field(case: Case<'_>, change: &Change<'_>, path: Path) -> FieldCh
 /// A field of an object of which no earlier version is known.
 pub fn first_value(case @ Case { live, change, .. }: Case<'_>, path: Path) -> FieldChange {
     let (new, actor) = (live.get(&path).map(resting_form), live.last_writer(&path).map(|entry| entry.manager.clone()));
-    let is_created = change.is_none_or(|(change, _)| change.before.object.metadata.uid != live.object.metadata.uid);
+    let is_created = change.is_none_or(|(change, _)| change.is_replacement);
     let provenance = if is_created { case.provenance() } else { Provenance::default() };
     FieldChange { old: None.into(), new, actor, provenance, path }
 }

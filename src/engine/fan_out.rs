@@ -81,7 +81,9 @@ impl FanOut<'_> {
                 let key =
                     if kind.has_definition_of(key.kind) { key } else { self.view.key(kind, &key.namespace, &key.name) };
                 let (key, state) = self.objects.track(key);
-                state.versions.declare(declarer);
+                if let Some(declarer) = declarer {
+                    state.versions.declare(declarer);
+                }
                 vec![key]
             }
             Affected::Declared(..) => Vec::new(),
@@ -110,7 +112,7 @@ impl FanOut<'_> {
         let Some((children, controller)) = children else { return };
         for key in children {
             if self.objects.get(&key).is_none_or(|state| state.versions.presence() == Presence::NeverSeen) {
-                self.mark(Affected::Declared(key, Declarer::Owner(Box::new(controller.clone()))));
+                self.mark(Affected::Declared(key, Some(Declarer::Owner(Box::new(controller.clone())))));
             }
         }
     }

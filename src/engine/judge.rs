@@ -7,7 +7,7 @@ use super::context::{Case, Context};
 use super::decide::decide;
 use super::judgement::Judgement;
 use super::objects::{Details, ObjectState, Retention};
-use super::requests;
+use super::requesters;
 use super::track::{Tracked, track};
 use super::versions::Presence;
 use crate::compare::Snapshot;
@@ -65,7 +65,7 @@ pub fn judge(
     let previous = state.versions.previous().map(|(object, continuity)| (Snapshot::new(key.kind, object), continuity));
     let change = previous.as_ref().map(|(before, continuity)| {
         let change = Change::new(before, &live, *continuity == Continuity::Consecutive);
-        (change.sent_by(|| requests::deployers_entry(context, state, &live)), *continuity)
+        (change.sent_by(|| requesters::deployers_entry(context, state, &live)), *continuity)
     });
     let case = Case {
         context,
@@ -85,10 +85,10 @@ pub fn judge(
     let last_good =
         if is_uneventful { None } else { state.versions.last_good().map(|good| Snapshot::new(key.kind, good)) };
     let Tracked { details, transitions, ignored, facts } = track(case, &comparison, last_good.as_ref(), mode);
-    let (provenance, deployer) = (case.provenance(), requests::deployer(case, &comparison));
+    let (provenance, deployer) = (case.provenance(), requesters::deployer(case, &comparison));
     let is_deleted_by_hand = !provenance.users.is_empty()
-        && provenance.users.iter().all(|user| requests::is_person(user))
-        && requests::deleter(case, &comparison).is_none();
+        && provenance.users.iter().all(|user| requesters::is_person(user))
+        && requesters::deleter(case, &comparison).is_none();
 
     let mut judgement = Judgement {
         key: key.clone(),

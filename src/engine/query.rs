@@ -107,6 +107,11 @@ impl<'a> Query<'a> {
             .map(|(id, watch)| (id, watch.health()))
     }
 
+    /// The same, for the audited kinds alone.
+    pub fn unlisted_kinds(self) -> impl Iterator<Item = (&'a WatchId, &'a Health)> {
+        self.unseen().filter(|(id, _)| matches!(id.topic, Topic::Objects(_)))
+    }
+
     /// The namespaces that records are kept in, or `None` for all of them.
     pub fn record_places(self) -> Vec<Option<String>> {
         let watches =

@@ -9,7 +9,7 @@ use super::lagging::{note_lagging_fields, note_untraced_removals};
 use super::objects::Details;
 use super::versions::Presence;
 use super::wipe::wipe;
-use super::{exceptions, exposures, requests, undeclared};
+use super::{exceptions, exposures, requesters, undeclared};
 use crate::compare::Snapshot;
 use crate::config::Ignored;
 use crate::drift::{
@@ -163,7 +163,7 @@ fn sightings(case: Case<'_>, comparison: &Comparison, attribution: &Attribution<
         sightings.push(attribution.missing_object(
             intent,
             was_seen,
-            requests::deleter(case, comparison),
+            requesters::deleter(case, comparison),
             context.view.is_terminating(&key.namespace),
         ));
     }

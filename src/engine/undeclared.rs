@@ -28,7 +28,7 @@ pub fn track(case: Case<'_>, comparison: &Comparison, earlier: Option<&Undeclare
     if resolved.intent.is_some() || live.kind.is_secret() {
         return None;
     }
-    let is_replaced = change.is_some_and(|(change, _)| change.before.object.metadata.uid != live.object.metadata.uid);
+    let is_replaced = change.is_some_and(|(change, _)| change.is_replacement);
     let earlier = earlier.filter(|_| !is_replaced);
     // A source that cannot be read may speak for it.
     let is_in_doubt = !resolved.problems.is_empty() || context.view.may_be_declared_unread(resolved);

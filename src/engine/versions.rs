@@ -11,10 +11,9 @@ use crate::model::{Object, OwnerReference, Packed};
 use crate::records::{BaselineRecord, LastGood};
 use crate::review::{Requester, Verb};
 
-/// The source that says that an object should exist.
+/// A source that says that an object should exist, and that the object would name. It names no manifest.
 #[derive(Clone)]
 pub enum Declarer {
-    Manifest,
     Release(ReleaseId),
     Owner(Box<OwnerReference>),
 }
@@ -152,7 +151,6 @@ impl Versions {
         let mut object = self.seen().map(|version| self.unpack(&version.object)).unwrap_or_default();
         if let Latest::NeverSeen(Some(declarer)) = &self.latest {
             match &**declarer {
-                Declarer::Manifest => {}
                 Declarer::Release(release) => object.metadata.annotations.extend(release.annotations()),
                 Declarer::Owner(owner) => object.metadata.owner_references.push((**owner).clone()),
             }
@@ -182,7 +180,7 @@ impl Versions {
     }
 
     pub fn declare(&mut self, declarer: Declarer) {
-        if let (Latest::NeverSeen(known), Declarer::Release(_) | Declarer::Owner(_)) = (&mut self.latest, &declarer) {
+        if let Latest::NeverSeen(known) = &mut self.latest {
             *known = Some(Box::new(declarer));
         }
     }
@@ -362,7 +360,6 @@ mod tests {
     fn an_object_that_was_never_seen_names_its_release_and_has_no_record() {
         let (mut versions, release) = (Versions::default(), ReleaseId { namespace: "shop".into(), name: "a".into() });
         versions.declare(Declarer::Release(release.clone()));
-        versions.declare(Declarer::Manifest);
         assert_eq!(ReleaseId::of(&versions.object(&Key::new(SERVICE, "shop", "web"))), Some(release));
         assert!(versions.for_record().is_none());
     }

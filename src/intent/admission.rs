@@ -12,8 +12,8 @@ use super::variables::Template;
 use super::{BaselineValues, Intent};
 use crate::compare::{self, Snapshot};
 use crate::kinds::{Discovered, Indexed, Node};
-use crate::managers::{Classifier, LAST_APPLIED, Roles};
-use crate::model::{Difference, Image, ManagedFieldsEntry, Path, PathMap, Source, Step};
+use crate::managers::{Classifier, Roles};
+use crate::model::{Difference, Image, LAST_APPLIED, ManagedFieldsEntry, Path, PathMap, Source, Step};
 
 pub struct Admission<'a> {
     pub kind: &'a Discovered,
@@ -64,8 +64,8 @@ impl Admission<'_> {
         };
 
         let is_no_edit = |it: &Difference| {
-            self.is_the_autoscalers(&it.path)
-                || (!self.edited.overlaps(&it.path) && self.is_servers(live, it, &declared, last_good.as_ref()))
+            self.is_set_by_autoscaler(&it.path)
+                || (!self.edited.overlaps(&it.path) && self.is_set_by_server(live, it, &declared, last_good.as_ref()))
         };
         let (stored, drifted): (Vec<_>, Vec<_>) = differences(live).into_iter().partition(is_no_edit);
         let mut drifted = PathMap::of(drifted.iter().map(|difference| &difference.path));
@@ -77,13 +77,14 @@ impl Admission<'_> {
         let mut replaced = good.map(differences).unwrap_or_default();
         let was_deployed_since = good.is_some_and(|good| self.was_deployed_since(good));
         replaced.retain(|it| !was_deployed_since && !self.has_author_replaced(it));
-        replaced
-            .retain(|it| drifted.overlaps(&it.path) && good.is_some_and(|good| self.was_servers(good, it, &declared)));
+        replaced.retain(|it| {
+            drifted.overlaps(&it.path) && good.is_some_and(|good| self.was_set_by_server(good, it, &declared))
+        });
         if stored.is_empty() && replaced.is_empty() {
             return Vec::new();
         }
 
-        let is_rewritten = |it: &&Difference| as_written.at(&it.path).is_some() && !self.is_the_autoscalers(&it.path);
+        let is_rewritten = |it: &&Difference| as_written.at(&it.path).is_some() && !self.is_set_by_autoscaler(&it.path);
         let rewritten = stored.iter().filter(is_rewritten).map(|it| it.path.clone()).collect();
         // The server has chosen its defaults from what was declared, and not from what admission made of that.
         *document = normalized.value().clone();
@@ -101,7 +102,7 @@ impl Admission<'_> {
         let mut deploys = self.live.object.writers().filter(|entry| !classifier.is_later_change(entry));
         let was_there =
             |entry: &ManagedFieldsEntry| good.object.writers().any(|then| then.is(entry) && then.time == entry.time);
-        good.object.writers().next().is_some() && deploys.any(|entry| !was_there(entry))
+        good.object.has_writers() && deploys.any(|entry| !was_there(entry))
     }
 
     /// An edit can take all of a deploy's fields, and its entry in `managedFields` with them.
@@ -109,18 +110,19 @@ impl Admission<'_> {
         self.baseline.as_ref().is_some_and(|baseline| baseline.has(path, actual.as_ref()) == Some(false))
     }
 
-    fn is_the_autoscalers(&self, path: &Path) -> bool {
+    fn is_set_by_autoscaler(&self, path: &Path) -> bool {
         self.is_autoscaled && self.kind.replicas().as_ref() == Some(path)
     }
 
-    /// The same for the last good version, which was in sync whoever had come to own its values.
-    fn was_servers(&self, good: &Snapshot, difference: &Difference, declared: &Declared<'_>) -> bool {
-        let is_untracked = good.object.writers().next().is_none() && declared.as_written.at(&difference.path).is_none();
-        is_untracked || is_mirrored_image(difference) || self.is_servers(good, difference, declared, None)
+    /// As [`is_set_by_server`](Self::is_set_by_server), for the last good version, which
+    /// was in sync whoever had come to own its values.
+    fn was_set_by_server(&self, good: &Snapshot, difference: &Difference, declared: &Declared<'_>) -> bool {
+        let is_untracked = !good.object.has_writers() && declared.as_written.at(&difference.path).is_none();
+        is_untracked || is_mirrored_image(difference) || self.is_set_by_server(good, difference, declared, None)
     }
 
     /// Whether `version` differs from the declaration only by what happened to that on its way into the cluster.
-    fn is_servers(
+    fn is_set_by_server(
         &self,
         version: &Snapshot,
         difference: &Difference,
@@ -136,7 +138,7 @@ impl Admission<'_> {
             // Scaling can leave no owner either, and once `managedFields` have been cleared nothing has one.
             let is_scaled = self.kind.replicas().as_ref() == Some(path)
                 && (is_learned || good.is_some_and(|good| !good.normalized.has(path, actual.as_ref())));
-            return actual.is_some() && !is_declared && !is_scaled && version.object.writers().next().is_some();
+            return actual.is_some() && !is_declared && !is_scaled && version.object.has_writers();
         }
         let classifier = Classifier { roles: self.roles, authors: None, operators: &[], live: version };
         if is_learned || owners.iter().any(|entry| classifier.is_later_change(entry)) {

@@ -9,9 +9,9 @@ use super::{Answer, Intent, Problem};
 use crate::compare::Snapshot;
 use crate::decode::{self, Error, MAX_ANNOTATION_BYTES};
 use crate::kinds::Strictness;
-use crate::managers::{LAST_APPLIED, Roles, Successor, Superseded};
-use crate::model::Source;
+use crate::managers::{Roles, Successor, Superseded};
 use crate::model::text::{printable, shorten};
+use crate::model::{LAST_APPLIED, Source};
 
 /// An operator picks its own key, so another that ends the same way is tried but never blamed.
 const OBJECTMATCHER_KEYS: [&str; 2] = ["banzaicloud.com/last-applied", "mattermost.com/last-applied"];

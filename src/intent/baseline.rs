@@ -143,7 +143,7 @@ impl Baseline {
         let live = change.after;
         self.authors.update(live, roles);
         let Self { authors, recent, .. } = self;
-        let is_author = |entry: &ManagedFieldsEntry| authors.has_written(entry, &live.object);
+        let is_author = |entry: &ManagedFieldsEntry| authors.is_authors_entry(entry, &live.object);
         let author_wrote = !change.is_only_hand_back() && change.writers.iter().any(|entry| is_author(entry));
         let document = Indexed::new(live.kind, self.document.get());
         // Among missed writes, an entry that has only grown may show no more than our revert and its hand-back.
@@ -188,7 +188,7 @@ impl Baseline {
     /// it did, but it has a new owner, and what the author wants there is unknown.
     pub fn doubt_unseen_writes(&mut self, change: &Change<'_>, roles: &Roles) {
         let (before, live) = (change.before, change.after);
-        let is_author = |entry: &ManagedFieldsEntry| self.authors.has_written(entry, &live.object);
+        let is_author = |entry: &ManagedFieldsEntry| self.authors.is_authors_entry(entry, &live.object);
         if change.is_single_write || !change.timed_writers().any(is_author) {
             return;
         }
@@ -288,7 +288,7 @@ impl Baseline {
 /// The object without what the server put there, and without other managers' labels and annotations.
 fn authored(live: &Snapshot, authors: &Authors) -> Value {
     let kind = live.kind;
-    let is_tracked = live.object.writers().next().is_some();
+    let is_tracked = live.object.has_writers();
     let by_author = |path: &Path| live.owners(path).iter().any(|entry| authors.contains(&entry.manager));
     let mut dropped = Vec::new();
     for (path, value) in parts(live, &Path::of(&["metadata"])).iter().flat_map(|(section, _)| parts(live, section)) {

@@ -11,8 +11,8 @@ use super::Intent;
 use super::variables::{Template, is_substitution_disabled};
 use crate::compare::Snapshot;
 use crate::kinds::{GatedField, Node};
-use crate::managers::{Classifier, LAST_APPLIED, Roles};
-use crate::model::{Path, Source, Step};
+use crate::managers::{Classifier, Roles};
+use crate::model::{LAST_APPLIED, Path, Source, Step};
 
 /// What shows how a document was stored.
 pub struct Deployment<'a> {

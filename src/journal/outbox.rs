@@ -1,22 +1,12 @@
-//! Numbers the journal's entries, and keeps them until the sinks take them.
-
-use serde::{Deserialize, Serialize};
+//! Keeps the journal's entries until the sinks take them.
 
 use super::entry::{Entry, Fact};
 use crate::drift::Replica;
 
-/// An entry with its place among those of this process.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Numbered {
-    pub sequence: u64,
-    #[serde(flatten)]
-    pub entry: Entry,
-}
-
 /// Every replica sees the same cluster, so only the leader publishes what happens there.
 #[derive(Default)]
 pub struct Outbox {
-    entries: Vec<Numbered>,
+    entries: Vec<Entry>,
     published: u64,
 }
 
@@ -25,7 +15,7 @@ impl Outbox {
         for entry in entries {
             if replica == Replica::Leader || is_known_only_here(&entry.fact) {
                 self.published += 1;
-                self.entries.push(Numbered { sequence: self.published, entry });
+                self.entries.push(entry);
             }
         }
     }
@@ -34,7 +24,7 @@ impl Outbox {
         self.published
     }
 
-    pub fn take(&mut self) -> Vec<Numbered> {
+    pub fn take(&mut self) -> Vec<Entry> {
         std::mem::take(&mut self.entries)
     }
 }

@@ -159,24 +159,16 @@ fn advice_names_only_the_commands_that_would_succeed() {
 }
 
 #[test]
-fn every_entry_survives_serialization() {
-    for (fact, _) in facts() {
-        let numbered = Numbered { sequence: 7, entry: entry(fact) };
-        assert_eq!(serde_json::from_value::<Numbered>(json!(numbered)).unwrap(), numbered);
-    }
-}
-
-#[test]
 fn a_standby_publishes_only_what_no_other_replica_can_know() {
     let published = |replica| {
         let mut outbox = Outbox::default();
         outbox.publish(facts().into_iter().map(|(fact, _)| entry(fact)), replica);
         let taken = outbox.take();
         assert!(outbox.take().is_empty());
-        taken.iter().map(|numbered| (numbered.sequence, wording::names(&numbered.entry.fact).event)).collect::<Vec<_>>()
+        taken.iter().map(|entry| wording::names(&entry.fact).event).collect::<Vec<_>>()
     };
     assert_eq!(published(Replica::Leader).len(), facts().len());
-    assert_eq!(published(Replica::Standby), [(1, "reverted"), (2, "revert-failed"), (3, "unreadable")]);
+    assert_eq!(published(Replica::Standby), ["reverted", "revert-failed", "unreadable"]);
 }
 
 #[test]

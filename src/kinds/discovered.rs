@@ -87,7 +87,9 @@ impl KindRules for Discovered {
             return Err(Violation { near: "apiVersion".to_owned(), message });
         }
         if strictness == Strictness::Checked {
-            misfits.mistyped.map_or(Ok(()), Err)?;
+            if let Some(violation) = misfits.mistyped {
+                return Err(violation);
+            }
             Node::METADATA.validate(&document["metadata"], &mut Path::of(&["metadata"]))?;
         }
         Ok(misfits.unknown)

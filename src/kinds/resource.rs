@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Kind;
 use crate::model::text::printable;
+use crate::model::with_group;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Resource {
@@ -36,7 +37,7 @@ impl Resource {
 
     /// `deployments.apps`, safe to print.
     pub fn full_name(&self) -> String {
-        printable(format!("{}.{}", self.plural, self.group).trim_end_matches('.')).into_owned()
+        printable(&with_group(&self.plural, &self.group)).into_owned()
     }
 
     pub fn api_version(&self, version: &str) -> String {

@@ -61,7 +61,7 @@ impl Authors {
     }
 
     /// Whether the entry is an author's. `kubectl apply` has one name for deploys and for applied exports.
-    pub fn has_written(&self, entry: &ManagedFieldsEntry, object: &Object) -> bool {
+    pub fn is_authors_entry(&self, entry: &ManagedFieldsEntry, object: &Object) -> bool {
         self.contains(&entry.manager) && !is_export_applied(entry, object) && !is_kubectl_scale(entry)
     }
 

@@ -15,6 +15,8 @@ pub struct Change<'a> {
     pub after: &'a Snapshot,
     /// No version lies between the two, so one client made the whole change.
     pub is_single_write: bool,
+    /// The object has been deleted and created again.
+    pub is_replacement: bool,
     /// `expected` is the earlier value and `actual` the later.
     pub differences: Vec<Difference>,
     /// The entries that show a write: they are new, have a later time or more fields, or own a changed value.
@@ -31,9 +33,9 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     pub fn new(before: &'a Snapshot, after: &'a Snapshot, is_single_write: bool) -> Self {
         let differences = differences(after.kind, &before.normalized, &after.normalized);
-        let is_new_object = before.object.metadata.uid != after.object.metadata.uid;
+        let is_replacement = before.object.metadata.uid != after.object.metadata.uid;
         let moved_entries: Vec<_> = after.object.writers().filter(|entry| has_written(entry, before)).collect();
-        let mut writers = if is_new_object { after.object.writers().collect() } else { moved_entries.clone() };
+        let mut writers = if is_replacement { after.object.writers().collect() } else { moved_entries.clone() };
         // Times have a resolution of one second, so a quick second write may show only in the value that it owns.
         let is_explained = is_single_write && !writers.is_empty();
         if !is_explained {
@@ -47,6 +49,7 @@ impl<'a> Change<'a> {
         writers.retain(|entry| !NAMES.synthetic.matches(&entry.manager));
         let (changed_paths, is_hand_back, stored) = Default::default();
         Self {
+            is_replacement,
             before,
             after,
             is_single_write,

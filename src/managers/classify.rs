@@ -67,7 +67,7 @@ impl<'a> Classifier<'a> {
 
     pub fn is_author(&self, entry: &ManagedFieldsEntry) -> bool {
         let manager = &entry.manager;
-        self.authors.is_some_and(|authors| authors.has_written(entry, &self.live.object))
+        self.authors.is_some_and(|authors| authors.is_authors_entry(entry, &self.live.object))
             || self.roles.is_deployer(manager)
             || self.operators.iter().any(|pattern| WildMatch::new(pattern).matches(manager))
     }

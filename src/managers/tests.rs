@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::compare::Snapshot;
 use crate::fixtures::{SERVICE, at, version};
-use crate::model::Source;
+use crate::model::{LAST_APPLIED, Source};
 
 const RELEASE: &str = "meta.helm.sh/release-name";
 

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -78,6 +80,11 @@ pub fn elapsed(seconds: f64) -> String {
         ..172_800.0 => format!("{:.0} h", seconds / 3600.0),
         _ => format!("{:.0} days", seconds / 86_400.0),
     }
+}
+
+/// A date or a time as people write it. Without an offset it is UTC.
+pub fn parse_time(text: &str) -> Option<Timestamp> {
+    text.parse().or_else(|_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?)).ok()
 }
 
 #[cfg(test)]

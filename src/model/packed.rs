@@ -6,8 +6,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended_with_dict};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use self::shared::{SharedString, long_strings};
 
@@ -25,7 +25,7 @@ const USUAL_BYTES: usize = 4096;
 /// In a value that is longer, the long strings are worth sharing with other values.
 const LARGE_BYTES: usize = 8 << 10;
 
-/// A compressed, shared, immutable `T`. It serializes as the `T` that it holds.
+/// A compressed, shared, immutable `T`.
 ///
 /// Invariant: unpacking cannot fail. serde_json can write values that it cannot read, so those are kept as they are.
 #[derive(Clone)]
@@ -169,18 +169,6 @@ impl<T> std::hash::Hash for Packed<T> {
 impl<T> fmt::Debug for Packed<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Packed({} bytes)", self.content().0.len())
-    }
-}
-
-impl<T: Serialize + DeserializeOwned + Clone> Serialize for Packed<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.get().serialize(serializer)
-    }
-}
-
-impl<'de, T: Serialize + DeserializeOwned + Clone> Deserialize<'de> for Packed<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        T::deserialize(deserializer).map(|value| Self::new(&value))
     }
 }
 

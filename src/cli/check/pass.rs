@@ -72,10 +72,11 @@ impl Pass<'_> {
             } else {
                 let found = inspection.undeclared.filter(|_| selection.scope().reads_cluster_intent);
                 undeclared.extend(found.map(|it| (inspection.key.clone(), it.clone())));
-                match is_declared.then(|| self.verdict(&survey, &inspection)) {
-                    Some(Some(verdict)) => objects.push(verdict),
-                    Some(None) => unmanaged.push(inspection.key.clone()),
-                    None => {}
+                if is_declared {
+                    match self.verdict(&survey, &inspection) {
+                        Some(verdict) => objects.push(verdict),
+                        None => unmanaged.push(inspection.key.clone()),
+                    }
                 }
             }
         }
@@ -168,7 +169,11 @@ impl Pass<'_> {
         if status == Status::InSync && fallback.is_some() {
             (status, problem) = (Status::Unknown, fallback.clone());
         } else if source.is_none() && status != Status::Unknown {
-            self.selection.args.named_objects().find(|(kind, name)| kind.includes(key.kind) && **name == *key.name)?;
+            let is_named =
+                self.selection.args.named_objects().any(|(kind, name)| kind.includes(key.kind) && *name == *key.name);
+            if !is_named {
+                return None;
+            }
             (status, problem) = (Status::Unknown, Some("it is unmanaged; pass its manifest with -f".to_owned()));
         }
         let (findings, hint) =

@@ -29,7 +29,7 @@ pub fn rows(fleet: &Fleet) -> impl Iterator<Item = Vec<String>> {
 fn rows_of(Verdict { key, source, status, findings, .. }: &Verdict) -> Vec<[String; 8]> {
     let row = |field: String, expected: &str, actual: &str, actor: String, source: Option<Source>, cause: &str| {
         let [expected, actual] = [expected, actual].map(|value| shorten(value, MAX_CELL_BYTES).into_owned());
-        let (name, source) = (format!("{}/{}", key.kind.names().short, key.name), source.map_or("-", Source::word));
+        let (name, source) = (key.short_name(), source.map_or("-", Source::word));
         [key.namespace.to_string(), name, field, expected, actual, actor, source.to_owned(), cause.to_owned()]
     };
     if *status == Status::Missing {

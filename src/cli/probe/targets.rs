@@ -17,7 +17,6 @@ use crate::engine::Judgement;
 use crate::kinds::Key;
 use crate::model::{Object, Path, Reference};
 use crate::probe::{OwnerName, Plan, Subject, Writers};
-use crate::watch::Topic;
 
 /// At the default timeout, each may take a minute.
 const MAX_EDITS: usize = 100;
@@ -53,7 +52,7 @@ pub async fn find(
     if let Some(key) = key.as_ref().filter(|key| query.inspection(key).is_none()) {
         return Err(selection::not_found(&survey, key));
     }
-    let unlisted = query.unseen().filter(|(id, _)| matches!(id.topic, Topic::Objects(_)));
+    let unlisted = query.unlisted_kinds();
     let unlisted =
         unlisted.map(|(id, health)| (id.to_string(), health.to_string())).chain(query.kinds().unresolved.clone());
     let mut problems = Vec::from_iter(unlisted.map(|(kind, why)| format!("cannot probe {kind}: {why}")));

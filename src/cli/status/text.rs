@@ -97,7 +97,7 @@ fn pause_row(PauseReport { namespace, kind, name, until, reason }: &PauseReport)
         Some((kind, name)) => format!("{}/{name}", kind.names().short),
         None => format!("ns/{namespace}"),
     };
-    let until = until.map_or_else(|| "it holds a time".to_owned(), |at| at.to_string());
+    let until = until.map_or_else(|| "its time is corrected".to_owned(), |at| at.to_string());
     [subject, namespace.clone(), until, reason.clone()]
 }
 

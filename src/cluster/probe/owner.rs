@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::{RETRY_DELAY, persistently};
 use crate::cluster::api::Api;
 use crate::cluster::error::Error;
-use crate::cluster::{discovery, writer};
+use crate::cluster::{collection, discovery};
 use crate::kinds::Key;
-use crate::model::{Metadata, Object, Reference, digest};
+use crate::model::{Metadata, Object, Reference, digest, with_group};
 use crate::probe::{KEY, OwnerName, TOUCH_MANAGER, without_manager};
 
 /// How often the copies of the annotation are removed while a controller keeps making them.
@@ -39,7 +39,7 @@ impl Owner {
             Err(error) if error.is_not_found() => return Ok(None),
             other => other?,
         };
-        let resource = format!("{}.{}", kind.resource.plural, name.group).trim_end_matches('.').to_owned();
+        let resource = with_group(&kind.resource.plural, &name.group);
         Ok(Some(Self { collection: kind.collection(Some(namespace)), resource, name }))
     }
 
@@ -70,7 +70,7 @@ impl Owner {
         let Some(owner) = persistently(async || remove(api, &self.collection, &self.name.name).await).await? else {
             return Ok(());
         };
-        let children = writer::collection_of(child);
+        let children = collection::of(child);
         let has_copy = |it: &Metadata| {
             let is_child =
                 it.name == *child.name || it.owner_references.iter().any(|its| its.uid == owner.metadata.uid);

@@ -201,8 +201,8 @@ async fn watches_that_expire_at_once_are_failures_and_back_off_until_one_lasts()
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_probe_outlasts_an_outage_and_ends_if_the_kind_is_not_served() {
-    let (mut server, mut deliveries) = start(WatchRequest { is_probe: true, ..shops() });
+async fn a_watch_of_a_possible_kind_outlasts_an_outage_and_ends_if_the_kind_is_not_served() {
+    let (mut server, mut deliveries) = start(WatchRequest { ends_if_not_served: true, ..shops() });
     server.expect("/apis/example.com/v1").await.refuse(503);
     server.expect("/apis/example.com/v1").await.refuse(404);
     deliveries.expect([stale("refused"), Failed(Health::NotServed)]).await;
@@ -210,8 +210,8 @@ async fn a_probe_outlasts_an_outage_and_ends_if_the_kind_is_not_served() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_probe_that_has_found_its_kind_waits_for_it_to_come_back() {
-    let (mut server, _deliveries) = start(WatchRequest { is_probe: true, ..shops() });
+async fn a_watch_that_has_found_its_kind_waits_for_it_to_come_back() {
+    let (mut server, _deliveries) = start(WatchRequest { ends_if_not_served: true, ..shops() });
     server.serve_shops().await;
     server.expect(LIST).await.reply(&list("5", &[]));
     server.expect(WATCH).await.refuse(404);

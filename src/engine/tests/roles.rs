@@ -9,8 +9,7 @@ use super::rollout::Tool;
 use super::server::{Resource, Server};
 use super::simulation::Simulation;
 use super::spec::{Field, Setting, Spec};
-use crate::managers::LAST_APPLIED;
-use crate::model::Hold;
+use crate::model::{Hold, LAST_APPLIED};
 
 const REVERTING: &str = "mode = 'revert'";
 const FLUX: Tool = Tool::Applier("kustomize-controller");

@@ -18,7 +18,7 @@ use crate::engine::{Engine, Input, Scope, Status};
 use crate::fixtures::{SERVICE, at};
 use crate::intent::manifest::{self, Item};
 use crate::intent::profile;
-use crate::journal::{Fact, Numbered, wording};
+use crate::journal::{self, Fact, wording};
 use crate::kinds::Key;
 use crate::model::{Hold, Path, Resolution};
 use crate::records::{self, RecordKind, WriteResult};
@@ -38,8 +38,8 @@ pub struct Entry {
     pub message: String,
 }
 
-impl From<Numbered> for Entry {
-    fn from(Numbered { entry, .. }: Numbered) -> Self {
+impl From<journal::Entry> for Entry {
+    fn from(entry: journal::Entry) -> Self {
         Self {
             event: wording::names(&entry.fact).event,
             name: entry.subject.name.to_string(),

@@ -170,7 +170,7 @@ fn pack(mut object: Value) -> Packed<Value> {
     let unread = serde_json::json!({"status": null, "metadata": {
         "managedFields": null,
         "resourceVersion": null,
-        "annotations": {crate::managers::LAST_APPLIED: null},
+        "annotations": {crate::model::LAST_APPLIED: null},
     }});
     json_patch::merge(&mut object, &unread);
     json_patch::merge(&mut object, &status);

@@ -56,12 +56,12 @@ pub struct WatchState {
     last_contact: Option<Timestamp>,
     /// During a list: digests of the names seen so far.
     listed: Option<HashSet<u64>>,
-    is_probe: bool,
+    ends_if_not_served: bool,
 }
 
 impl WatchState {
-    fn new(is_probe: bool) -> Self {
-        Self { health: Health::Starting, has_content: false, last_contact: None, listed: None, is_probe }
+    fn new(ends_if_not_served: bool) -> Self {
+        Self { health: Health::Starting, has_content: false, last_contact: None, listed: None, ends_if_not_served }
     }
 
     pub fn health(&self) -> &Health {
@@ -133,7 +133,7 @@ impl Watches {
     /// Asks for a watch unless it runs already.
     pub fn request(&mut self, request: WatchRequest) {
         if self.should_start(&request) {
-            self.all.insert(request.id.clone(), WatchState::new(request.is_probe));
+            self.all.insert(request.id.clone(), WatchState::new(request.ends_if_not_served));
             self.requests.push(request);
         }
     }
@@ -179,9 +179,9 @@ impl Watches {
         if self.all.contains_key(&request.id) { !self.is_running(&request.id) } else { has_room() }
     }
 
-    /// A probe that found no such API has ended, and starts again once something refers to its kind.
+    /// A watch that has ended because its kind is not served starts again once something refers to its kind.
     pub fn is_running(&self, id: &WatchId) -> bool {
-        self.get(id).is_some_and(|watch| !(watch.is_probe && watch.health == Health::NotServed))
+        self.get(id).is_some_and(|watch| !(watch.ends_if_not_served && watch.health == Health::NotServed))
     }
 
     pub fn take_requests(&mut self) -> Vec<WatchRequest> {

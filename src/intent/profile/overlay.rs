@@ -29,7 +29,9 @@ pub struct Rendered {
 impl Rendered {
     pub(super) fn new(kind: Kind, child: &Child, scope: &Scope<'_>) -> Result<Self, Failure> {
         let mut expressions = child.fields.values().chain(&child.patches);
-        if let Some(expression) = expressions.next().filter(|_| kind.is_secret()) {
+        if kind.is_secret()
+            && let Some(expression) = expressions.next()
+        {
             return Err(expression.failure("a profile cannot give a Secret's content"));
         }
         let mut document = json!({"metadata": {"labels": {}, "annotations": {}}, "spec": {}});

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::defaults::Completion;
 use crate::kinds::{Identity, Node, Violation};
+use crate::model::text::unquoted;
 use crate::model::{Path, Step, quantity};
 
 /// What the log, Events and the database have in place of free text.
@@ -101,7 +102,9 @@ impl Type {
                         members.insert(field.name.to_owned(), default.clone());
                     }
                 }
-                complete.into_iter().for_each(|complete| complete(&mut members));
+                if let Some(complete) = complete {
+                    complete(&mut members);
+                }
                 members.into()
             }
             (Shape::Of(_) | Shape::Any, Value::Object(members)) => {
@@ -222,7 +225,7 @@ impl Type {
 /// The server rounds a resource's quantity up to thousandths.
 fn in_thousandths(value: Value) -> Value {
     const THOUSANDTH: i128 = 1_000_000;
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let text = unquoted(&value);
     match quantity::nanos(&text) {
         Some(nanos) if nanos % THOUSANDTH > 0 => format!("{}m", nanos / THOUSANDTH + 1).into(),
         Some(_) => text.into(),

@@ -3,8 +3,8 @@ use serde_json::json;
 use super::{roles, written_by};
 use crate::compare::Snapshot;
 use crate::fixtures::{HPA, SERVICE, path, version};
-use crate::managers::{Authors, Claim, Classifier, LAST_APPLIED, Successor, Superseded, WriteKind};
-use crate::model::Source;
+use crate::managers::{Authors, Claim, Classifier, Successor, Superseded, WriteKind};
+use crate::model::{LAST_APPLIED, Source};
 
 #[test]
 fn creators_and_plain_owners_are_authors_unless_they_are_editors() {
