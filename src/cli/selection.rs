@@ -121,10 +121,11 @@ impl Selection {
         Ok((survey, keys))
     }
 
-    /// In a whole namespace, one object's error is printed and does not stop the others.
+    /// In a whole namespace, one object's error is printed and does not stop the others. A request that has failed
+    /// does, since it would fail for each.
     pub fn go_on_after(&self, outcome: Result<Exit>) -> Result<Exit> {
         match outcome {
-            Err(error) if self.key.is_none() => {
+            Err(error) if self.key.is_none() && !error.is::<crate::cluster::Error>() => {
                 output::error(&format!("{error:#}"));
                 Ok(Exit::Trouble)
             }

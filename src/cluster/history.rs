@@ -181,9 +181,20 @@ pub async fn evict(
     limits: &config::History,
 ) -> Result<BTreeMap<String, usize>, Error> {
     let mut kept = BTreeMap::<String, Vec<Kept>>::new();
+    // One namespace that refuses must not keep the others from being bounded.
+    let mut failure = None;
     for place in places {
         let mut pages = Pages::new(api, place.as_deref());
-        while let Some(objects) = pages.fetch(true).await? {
+        loop {
+            let objects = match pages.fetch(true).await {
+                Ok(Some(objects)) => objects,
+                Ok(None) => break,
+                Err(error) if error.is_forbidden() => {
+                    failure = Some(error);
+                    break;
+                }
+                Err(error) => return Err(error),
+            };
             for Object { metadata, .. } in objects.into_iter().filter(|it| it.metadata.name != Evicted::NAME) {
                 let time = metadata.annotations.get(TIME_ANNOTATION).and_then(|text| text.parse().ok());
                 kept.entry(metadata.namespace)
@@ -192,9 +203,7 @@ pub async fn evict(
             }
         }
     }
-    let mut failure = None;
     for (namespace, entries) in history::evictions(&mut kept, limits, api.now()) {
-        // One namespace that refuses must not keep the others from being bounded.
         failure = failure
             .or(evict_from(api, &namespace, entries).await.err().filter(|error| !error.is_namespace_terminating()));
     }

@@ -40,6 +40,15 @@ impl FileVersion {
     }
 }
 
+/// A link that loops or dangles hides nothing, but a folder or a file that cannot be read may.
+fn if_present<T>(result: walkdir::Result<T>) -> Result<Option<T>, String> {
+    match result {
+        Ok(found) => Ok(Some(found)),
+        Err(error) if error.io_error().is_none_or(leads_nowhere) => Ok(None),
+        Err(error) => Err(printable(&error.to_string()).into_owned()),
+    }
+}
+
 /// Whether a path has failed only because nothing is there.
 pub(super) fn leads_nowhere(error: &std::io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::LOOP | Errno::NOTDIR | Errno::NAMETOOLONG))
@@ -164,12 +173,7 @@ fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String>
     };
     let mut entries = WalkDir::new(&target).follow_links(true).into_iter().filter_entry(is_wanted);
     while let Some(entry) = entries.next() {
-        let entry = match entry {
-            Ok(entry) => entry,
-            // A link that loops or dangles hides nothing, but a folder that cannot be read may.
-            Err(error) if error.io_error().is_none_or(leads_nowhere) => continue,
-            Err(error) => return Err(printable(&error.to_string()).into_owned()),
-        };
+        let Some(entry) = if_present(entry)? else { continue };
         let path = entry.path();
         if entry.file_type().is_dir() {
             let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -185,10 +189,8 @@ fn walk(root: &Path, depth: Depth, keeps_files: bool) -> Result<Listing, String>
             } else if let Some(kustomization) = Kustomization::in_folder(&real, name(path)) {
                 kustomizations.insert(real, kustomization);
             }
-        } else if entry.file_type().is_file()
-            && is_manifest(path)
-            && let Ok(metadata) = entry.metadata()
-        {
+        } else if entry.file_type().is_file() && is_manifest(path) {
+            let Some(metadata) = if_present(entry.metadata())? else { continue };
             let version = FileVersion::of(&metadata);
             sum = sum.wrapping_add(digest(&(path.as_os_str(), version)));
             if keeps_files {

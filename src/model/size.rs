@@ -9,7 +9,7 @@ const MAX_VALUES: usize = 20_000;
 /// Of `managedFields` and of `ownerReferences`, whose entries are compared with one another.
 const MAX_ENTRIES: usize = 100;
 
-pub const TOO_DEEP: &str = "it is nested more deeply than the limit of 128 levels";
+pub const TOO_DEEP: &str = "it cannot be read, as when it is nested past the limit of 127 levels";
 
 fn count(value: &Value) -> usize {
     match value {

@@ -9,8 +9,9 @@ use crate::journal::wording;
 use crate::model::Source;
 use crate::model::text::shorten;
 
-/// Wider values would push the last columns off the screen; `-o diff` and `-o json` show them whole.
-const MAX_CELL_BYTES: usize = 60;
+/// Wider values would push the last columns off the screen; `-o diff` and `-o json` show them whole. It is more
+/// than the common start that `show_pair` leaves.
+const MAX_CELL_BYTES: usize = 72;
 
 pub fn header(fleet: &Fleet) -> &'static [&'static str] {
     const ALL: [&str; 9] =

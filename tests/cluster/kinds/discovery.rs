@@ -153,7 +153,7 @@ fn an_object_that_is_nested_too_deeply_is_unknown_and_stops_no_command_for_the_o
     let patch = format!(r#"{{"spec": {{"free": {}1{}}}}}"#, r#"{"a":"#.repeat(130), "}".repeat(130));
     ns.kubectl(&["patch", "widget/deep", "--type=merge", "-p", &patch]).succeeds();
     let note = ns.wait_for_event("TooLarge", "deep")["note"].to_string();
-    assert!(note.contains("the limit of 128 levels"), "{note}");
+    assert!(note.contains("the limit of 127 levels"), "{note}");
 
     // A list must not take it for deleted.
     daemon.restart();
@@ -164,6 +164,6 @@ fn an_object_that_is_nested_too_deeply_is_unknown_and_stops_no_command_for_the_o
     ns.driftwarden(&["revert", &all, "--dry-run", "--config"])
         .arg(&config)
         .exits(2)
-        .says(&["128 levels", "would restore"]);
-    ns.driftwarden(&["accept", &all, "--config"]).arg(&config).exits(2).says(&["128 levels", "accepted spec.size"]);
+        .says(&["127 levels", "would restore"]);
+    ns.driftwarden(&["accept", &all, "--config"]).arg(&config).exits(2).says(&["127 levels", "accepted spec.size"]);
 }
