@@ -151,6 +151,16 @@ impl Daemon {
         }
     }
 
+    /// A daemon that has used next to no processor time for a while has judged everything.
+    pub fn wait_until_quiet(&self) {
+        const QUIET: Duration = Duration::from_millis(300);
+        eventually("the daemon to be idle", || {
+            let before = self.cpu_time();
+            std::thread::sleep(QUIET);
+            self.cpu_time() - before <= QUIET / 10
+        });
+    }
+
     pub fn peak_memory(&self) -> Figure {
         machine::memory(self.process.0.id(), "VmHWM")
     }

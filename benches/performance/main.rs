@@ -4,6 +4,7 @@ mod daemon;
 mod fleet;
 mod machine;
 mod probe;
+mod relist;
 mod replay;
 mod report;
 mod requests;

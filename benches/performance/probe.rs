@@ -14,7 +14,7 @@ use crate::support::api::runtime;
 
 const DEADLINE: Duration = Duration::from_secs(180);
 /// Lets the writes that one sample causes end before the next begins.
-pub const BREATH: Duration = Duration::from_millis(10);
+pub const BETWEEN_SAMPLES: Duration = Duration::from_millis(10);
 
 /// JSON lines, each stamped on arrival and parsed only later.
 pub struct Lines(Receiver<(Instant, String)>);
@@ -92,7 +92,7 @@ impl Detections {
         self.watched.push(watch.saw(subject, &subject.edited) - sent);
         subject.undo();
         logged("resolved");
-        std::thread::sleep(BREATH);
+        std::thread::sleep(BETWEEN_SAMPLES);
     }
 
     pub fn report(&self, table: &mut Table, circumstance: &str) {

@@ -1,5 +1,6 @@
 //! The measurements, in the order in which they run.
 
+mod annotations;
 mod baselines;
 mod cases;
 mod check;
@@ -42,7 +43,7 @@ const fn section(name: &'static str, title: &'static str, pace: Pace, run: fn(&F
     Section { name, title, pace, run }
 }
 
-pub static SECTIONS: [Section; 19] = [
+pub static SECTIONS: [Section; 20] = [
     section("check", "One pass over every object", Pace::Alone, check::run),
     section("start", "Start", Pace::Alone, start::run),
     section("tenfold", "Ten times the size (loopback replay)", Pace::Alone, start::tenfold),
@@ -56,6 +57,7 @@ pub static SECTIONS: [Section; 19] = [
     section("deployments", "Deployments", Pace::Alone, deployments::run),
     section("mixed", "Many kinds under `@all`", Pace::Alone, mixed::run),
     section("large", "Very large objects", Pace::Alone, large::run),
+    section("annotations", "Very large annotations", Pace::Alone, annotations::run),
     section("webhook", "The webhook", Pace::Alone, webhook::run),
     section("history", "One object's history", Pace::Alone, history::run),
     section("memory", "Memory", Pace::Untimed, memory::run),

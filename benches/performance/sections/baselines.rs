@@ -32,15 +32,17 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     daemon.wait_until_stored();
 
     let mut writes = account.requests_since(since);
-    writes.retain(|request| request.is_write() && request.target.resource != "events");
-    assert!(writes.len() >= count, "only {} records were written", writes.len());
+    writes.retain(|request| request.is_write() && ["baselines", "drifts"].contains(&request.target.resource.as_str()));
+    let baselines = Vec::from_iter(writes.iter().filter(|write| write.target.resource == "baselines"));
+    assert!(baselines.len() >= count, "only {} baselines were written", baselines.len());
+    let storing = baselines[baselines.len() - 1].received.duration_since(baselines[0].received).unsigned_abs();
     let span = writes[writes.len() - 1].received.duration_since(writes[0].received).unsigned_abs();
     let mut by_second = BTreeMap::new();
     writes.iter().for_each(|write| *by_second.entry(write.received.as_second()).or_default() += 1);
     let busiest: u32 = by_second.into_values().max().expect("a write");
 
     detections.report(&mut table, " while storing");
-    table.row(format!("Time to store {count} baselines"), span);
+    table.row(format!("Time to store {count} baselines"), storing);
     table.row("Record writes", Figure::Count(writes.len())).beside("objects", Figure::Count(count));
     table
         .row("Record writes, mean rate", Figure::PerSecond((writes.len() - 1) as f64 / span.as_secs_f64()))

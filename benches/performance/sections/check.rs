@@ -46,8 +46,8 @@ pub fn measure<'t>(table: &'t mut Table, fleet: &Fleet<'_>, files: &Files<'_>, f
         .beside("`kubectl diff --server-side`", timed(&mut diff).0)
 }
 
-/// The time and output of a command that must find no drift.
-fn timed(command: &mut Command) -> (Duration, Vec<u8>) {
+/// The time and output of a command that must exit with 0.
+pub fn timed(command: &mut Command) -> (Duration, Vec<u8>) {
     let started = Instant::now();
     let output = command.output().expect("run the command");
     let elapsed = started.elapsed();

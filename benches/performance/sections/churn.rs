@@ -44,8 +44,10 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
         .target(Target::Times(1.05));
     table.row("Peak memory", daemon.peak_memory());
     table.row("Services created", Figure::Count(rounds));
-    table.row("Drifts detected", Figure::Count(daemon.metric("drift_detected_total")));
-    table.row("Reverts", Figure::Count(daemon.metric("reverts_total")));
+    table.row("Drifted fields detected", Figure::Count(daemon.metric("drift_detected_total")));
+    let reverts = daemon.metrics().sum("reverts_total", &[("result", "reverted")]) as usize;
+    assert!(reverts > 0, "nothing was reverted");
+    table.row("Reverts", Figure::Count(reverts));
     let series: Vec<_> = readings.iter().map(Figure::to_string).collect();
     table.note(format!("Resident memory at each tenth of the run: {}.", series.join(", ")));
     table

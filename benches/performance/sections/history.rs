@@ -1,13 +1,16 @@
 //! How long `driftwarden history` takes for one object among many entries.
 
-use std::time::{Duration, Instant};
+use std::ffi::OsStr;
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
+use super::check;
 use crate::fleet::{Fleets, concurrently};
 use crate::report::{Figure, Table, Target, median};
+use crate::support::command::isolated;
 use crate::support::postgres::Postgres;
-use crate::support::{Cluster, Run, Value, eventually_some, json, of_type, service, with};
+use crate::support::{Cluster, Value, eventually_some, json, of_type, service, with};
 
 const RUNS: usize = 5;
 const PER_NAMESPACE: usize = 500;
@@ -36,12 +39,13 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
          ANALYZE"
     ));
 
-    let time = |command: &dyn Fn() -> Run| {
+    let time = |scope: &str, store: &[&OsStr]| {
         let once = |_| {
-            let started = Instant::now();
-            let output = command().args(&["svc/web-0", "-o", "json"]).succeeds();
-            let elapsed = started.elapsed();
-            assert_eq!(output.json()["entries"].as_array().map(Vec::len), Some(PER_OBJECT));
+            let mut command = isolated(&fleets.settings.binary);
+            command.env("KUBECONFIG", cluster.kubeconfig()).args(["history", "svc/web-0", scope, "-o", "json"]);
+            let (elapsed, output) = check::timed(command.args(store));
+            let report: Value = serde_json::from_slice(&output).expect("a report in JSON");
+            assert_eq!(report["entries"].as_array().map(Vec::len), Some(PER_OBJECT));
             elapsed
         };
         median(&Vec::from_iter((0..RUNS).map(once)))
@@ -49,13 +53,12 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     let mut table = Table::default();
     let second = || Target::AtMost(Figure::from(Duration::from_secs(1)));
     for scope in ["--namespace=ns-0", "-A"] {
-        let history = || Run::new(&fleets.settings.binary).args(&["history", scope]);
-        let elapsed = time(&|| history().env("KUBECONFIG", cluster.kubeconfig()));
+        let elapsed = time(scope, &[]);
         table.row(format!("Among {in_cluster} entries in the cluster, with `{scope}`"), elapsed).target(second());
-        let elapsed = time(&|| history().arg("--postgres-url-file").arg(database.url_file()));
+        let elapsed = time(scope, &["--postgres-url-file".as_ref(), database.url_file().as_ref()]);
         table.row(format!("Among {in_database} rows in PostgreSQL, with `{scope}`"), elapsed).target(second());
     }
-    table.note(format!("Each is the median of {RUNS} runs of the command, whose end is noticed up to 200 ms late."));
+    table.note(format!("Each is the median of {RUNS} runs of the command."));
     table
 }
 

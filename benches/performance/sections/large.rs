@@ -1,14 +1,16 @@
-//! Objects with very many fields, and many objects with very large annotations.
+//! Objects with very many fields.
 
 use std::time::Duration;
 
-use crate::fleet::{Fleets, concurrently};
+use crate::fleet::Fleets;
 use crate::machine;
 use crate::report::{Figure, Table, Target, progress};
 use crate::support::{Cluster, Daemon, Namespace, Object, Value, eventually, json, service, with};
 
+const REVERTED: &str = r#""event":"reverted""#;
 const SIZES: [usize; 2] = [1000, 4000];
-const HEAVY_SERVICES: usize = 400;
+/// A bare removal from a baseline names no editor, and so is held instead of reverted.
+const REMOVAL: &str = "all ports but one removed";
 
 /// A merge patch for a Service with so many entries.
 type Shape = fn(usize) -> Value;
@@ -25,7 +27,7 @@ fn keys(count: usize, value: &str) -> Value {
 
 /// What is deployed, and the edit.
 const EDITS: [(&str, Shape, Shape); 6] = [
-    ("all ports but one removed", |size| ports(size, "p", 0), |_| ports(1, "p", 0)),
+    (REMOVAL, |size| ports(size, "p", 0), |_| ports(1, "p", 0)),
     ("ports added", |_| ports(1, "p", 0), |size| ports(size, "p", 0)),
     ("every target port changed", |size| ports(size, "p", 0), |size| ports(size, "p", 1)),
     ("every port renamed", |size| ports(size, "p", 0), |size| ports(size, "q", 0)),
@@ -48,12 +50,13 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     let (cluster, mut table) = (Cluster::private(&[]), Table::default());
     let start = |ns: &Namespace| ns.daemon().binary(&fleets.settings.binary).config("revert.delay = '0s'").start();
     for (name, deployed, edit) in EDITS {
+        let ends: &[&str] = if name == REMOVAL { &[REVERTED, "not-an-editor"] } else { &[REVERTED] };
         let [small, large] = SIZES.map(|size| {
             let times = DEPLOYS.map(|deploy| {
                 let ns = cluster.namespace("large");
                 ns.set_mode("revert");
                 let web = deploy(&ns, &with(service("web"), deployed(size)));
-                cost(&start(&ns), &web, edit(size))
+                cost(&start(&ns), &web, edit(size), ends)
             });
             progress(format!("large: {size}, {name}: {times:.0?}"));
             times.into_iter().max().unwrap_or_default()
@@ -64,46 +67,15 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
         table.row(format!("The same for {}", SIZES[1]), large).beside(SIZES[0], small).target(Target::Times(6.0));
     }
     table.note("Each time is all that the daemon spends on an edit, its revert and the hand-back, and is the worst of three ways to deploy.");
-
-    for (name, writer, is_edited) in [
-        ("the author's", "kapp", false),
-        ("the author's and edited", "kapp", true),
-        ("not audited", "inventory", false),
-    ] {
-        let ns = cluster.namespace("heavy");
-        let web = |index| ns.service(&format!("web-{index}"));
-        let notes = || json!({"metadata": {"annotations": {"notes": String::from_iter((0..200_000).map(|_| fastrand::alphanumeric()))}}});
-        concurrently(HEAVY_SERVICES, |index| {
-            ns.create("kapp", &with(service(web(index).name()), json!({"spec": {"clusterIP": "None"}})))
-                .merge(writer, notes());
-        });
-        let daemon = start(&ns);
-        concurrently(HEAVY_SERVICES, |index| {
-            web(index).edit(if is_edited { notes() } else { json!({"spec": {"publishNotReadyAddresses": true}}) });
-        });
-        daemon.wait_for_metric("drifted", &[], HEAVY_SERVICES as f64);
-        daemon.wait_for_metric("records_pending", &[], 0.0);
-        let measure = format!(
-            "Peak memory with {HEAVY_SERVICES} drifted Services, each with 200 KB of annotation that is {name}"
-        );
-        table.row(measure, machine::memory(daemon.pid(), "VmHWM")).target(Target::AtMost(Figure::Mebibytes(200.0)));
-        table.row(
-            "One of their Baselines",
-            Figure::Megabytes(ns.baseline("svc-web-0").get().to_string().len() as f64 / 1e6),
-        );
-    }
     table
 }
 
-/// The daemon's processor time from an edit until that has been reverted and recorded. A bare removal from a baseline
-/// names no editor, and so is held instead.
-fn cost(daemon: &Daemon, web: &Object, edit: Value) -> Duration {
+/// The daemon's processor time from an edit until its log has one of `ends` and its records are written.
+fn cost(daemon: &Daemon, web: &Object, edit: Value, ends: &[&str]) -> Duration {
     daemon.wait_for_metric("records_pending", &[], 0.0);
     let before = machine::cpu_time(daemon.pid());
     web.edit(edit);
-    eventually("the revert", || {
-        [r#""event":"reverted""#, "not-an-editor"].iter().any(|end| daemon.log_text().contains(end))
-    });
+    eventually("the revert", || ends.iter().any(|end| daemon.log_text().contains(end)));
     daemon.wait_for_metric("records_pending", &[], 0.0);
     machine::cpu_time(daemon.pid()) - before
 }

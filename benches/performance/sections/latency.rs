@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::daemon::{EAGER_REVERTS, Launch};
 use crate::fleet::{Fleets, Kind};
-use crate::probe::{BREATH, BareWatch, Detections};
+use crate::probe::{BETWEEN_SAMPLES, BareWatch, Detections};
 use crate::report::{Table, Target, median};
 use crate::source::Source;
 
@@ -39,7 +39,7 @@ pub fn revert(fleets: &Fleets<'_>) -> Table {
             round_trips.push(sent.elapsed());
             subject.undo();
             watch.saw(subject, &subject.declared);
-            std::thread::sleep(BREATH);
+            std::thread::sleep(BETWEEN_SAMPLES);
         }
         let daemon = Launch::on(fleet, Source::Manifest).config("revert", EAGER_REVERTS).start();
         for subject in batch {
@@ -48,7 +48,7 @@ pub fn revert(fleets: &Fleets<'_>) -> Table {
             watch.saw(subject, &subject.edited);
             restorations.push(watch.saw(subject, &subject.declared) - sent);
             daemon.log.wait("the revert", |line| line["event"] == "reverted" && line["name"] == subject.object.name());
-            std::thread::sleep(BREATH);
+            std::thread::sleep(BETWEEN_SAMPLES);
         }
         daemon.wait_until_stored();
     }

@@ -14,7 +14,7 @@ use crate::source::Source;
 use crate::support::api::runtime;
 
 const CONFIG: &str = "watch.kinds = ['@all']\n";
-/// `check -f` gets every fifth release.
+/// `check -f` gets the first fifth of the releases.
 const SAMPLED: usize = 5;
 
 fn load<'a>(fleets: &Fleets<'a>) -> Fleet<'a> {

@@ -3,17 +3,15 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::memory;
-use crate::daemon::{Daemon, Launch};
+use crate::daemon::Launch;
 use crate::fleet::Fleet;
+use crate::relist::Relist;
 use crate::report::{Figure, Table, Target};
 use crate::source::Source;
 use crate::support::eventually;
 use crate::support::metrics::http_get;
 
 const BETWEEN_PROBES: Duration = Duration::from_millis(10);
-/// A daemon that has used next to no processor time for this long has judged everything.
-const QUIET: Duration = Duration::from_millis(300);
 
 pub fn measure(table: &mut Table, fleet: &Fleet<'_>, config: &str) {
     let (account, config) = (fleet.account(), format!("{config}leader.enabled = true\n"));
@@ -34,14 +32,14 @@ pub fn measure(table: &mut Table, fleet: &Fleet<'_>, config: &str) {
         // That rewrites the file.
         _ = launch(&format!("{config}revert.delay = '11s'\n"));
         leader.wait_for_message("reloaded the configuration");
-        wait_until_quiet(&leader);
+        leader.wait_until_quiet();
     };
     report("a reload of the configuration", slowest_answer(&address, reload).1);
 
-    let relist = memory::Relist::force(fleet, &account, &mut leader);
+    let relist = Relist::force(fleet, &account, &mut leader);
     let relisted = || {
         relist.wait_until_listed();
-        wait_until_quiet(&leader);
+        leader.wait_until_quiet();
     };
     report("a relist", slowest_answer(&address, relisted).1);
     let peak = leader.peak_memory();
@@ -52,7 +50,7 @@ pub fn measure(table: &mut Table, fleet: &Fleet<'_>, config: &str) {
     let failover = || {
         leader.process.signal("TERM");
         eventually("the standby to lead", || standby.metric("leader") == 1);
-        wait_until_quiet(&standby);
+        standby.wait_until_quiet();
     };
     report("a failover", slowest_answer(&standby.address, failover).1);
     table.row("Peak memory through a start, a reload and a relist", peak);
@@ -75,12 +73,4 @@ fn slowest_answer<T>(address: &str, work: impl FnOnce() -> T) -> (T, Duration) {
         drop(is_working);
         (result, prober.join().expect("the probes succeed"))
     })
-}
-
-fn wait_until_quiet(daemon: &Daemon) {
-    eventually("the daemon to be idle", || {
-        let before = daemon.cpu_time();
-        std::thread::sleep(QUIET);
-        daemon.cpu_time() - before <= QUIET / 10
-    });
 }
