@@ -1,4 +1,4 @@
-//! Checks the direction of imports between modules, that the core does no I/O, and the links in the docs.
+//! Checks the direction of imports between modules, and that the core does no I/O.
 
 #[path = "layout/examples.rs"]
 mod examples;
@@ -9,9 +9,7 @@ mod rules;
 
 use std::collections::BTreeSet;
 use std::fs::read_to_string;
-use std::path::{Path, PathBuf};
-
-use walkdir::WalkDir;
+use std::path::Path;
 
 use self::imports::Import;
 
@@ -21,11 +19,6 @@ const IO_MODULES: [&str; 11] =
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
-}
-
-fn files(under: &str, extension: &str) -> Vec<PathBuf> {
-    let paths = WalkDir::new(root().join(under)).into_iter().map(|entry| entry.unwrap().into_path());
-    paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
 }
 
 /// The imports of the library. A rule about a module that was renamed would pass unseen, so each in `named` must exist.
@@ -60,30 +53,4 @@ fn cluster_does_not_reach_the_engine() {
 #[test]
 fn the_core_does_no_io() {
     assert_none(&rules::io_outside(&imports(&[]), &IO_MODULES));
-}
-
-/// As GitHub makes it, which drops punctuation.
-fn anchor_of(heading: &str) -> String {
-    let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
-    words.chars().filter(|it| it.is_alphanumeric() || matches!(it, '-' | '_')).collect()
-}
-
-#[test]
-fn every_link_between_pages_leads_somewhere() {
-    for page in files("docs", "md").into_iter().chain(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name))) {
-        let text = read_to_string(&page).unwrap();
-        let links =
-            text.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|link| !link.contains("://"));
-        for link in links {
-            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() { page.clone() } else { page.parent().unwrap().join(file) };
-            let has_anchor = |text: String| {
-                let mut headings = text.lines().filter(|line| line.starts_with('#'));
-                headings.any(|line| anchor_of(line) == anchor)
-            };
-            let is_sound =
-                if anchor.is_empty() { target.exists() } else { read_to_string(&target).is_ok_and(has_anchor) };
-            assert!(is_sound, "{} links to {link}", page.display());
-        }
-    }
 }

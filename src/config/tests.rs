@@ -24,7 +24,9 @@ fn the_example_rule_has_every_key() {
     let rule: String = commented.lines().map(|line| format!("{}\n", &line[2..])).collect();
     assert_eq!(Config::parse(&rule).unwrap().ignore.len(), 1);
     let listing = toml::from_str::<Rule>("zzz = 1").unwrap_err();
-    for key in listing.message().split('`').skip(3).step_by(2) {
+    let keys = Vec::from_iter(listing.message().split('`').skip(3).step_by(2));
+    assert!(keys.contains(&"managers"), "{listing}");
+    for key in keys {
         assert!(rule.contains(&format!("\n{key} = ")), "{key}");
     }
 }

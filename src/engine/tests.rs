@@ -126,7 +126,8 @@ fn an_owners_change_holds_later_edits_of_the_drifted_field_until_the_operator_ha
             simulation.restart();
         }
         assert_eq!(simulation.reverts, 0, "by way of {detour}");
-        assert!(simulation.journal.iter().filter_map(|entry| entry.hold).all(|hold| hold == Hold::OwnerChanged));
+        let holds = Vec::from_iter(simulation.journal.iter().filter_map(|entry| entry.hold));
+        assert!(!holds.is_empty() && holds.iter().all(|hold| *hold == Hold::OwnerChanged), "{holds:?}");
 
         write(&mut simulation, 0, OPERATOR, Field::Type, "ClusterIP");
         simulation.run_for(600);

@@ -5,6 +5,10 @@ use tempfile::TempDir;
 
 use super::*;
 
+fn library_of(path: PathBuf, depth: Depth) -> Library {
+    Library::new(vec![path], depth, "shop".to_owned(), Kinds::default())
+}
+
 fn service(name: &str, port: u32) -> String {
     format!("apiVersion: v1\nkind: Service\nmetadata: {{name: {name}}}\nspec: {{ports: [{{port: {port}}}]}}\n")
 }
@@ -16,7 +20,7 @@ fn tree(files: &[(&str, &str)]) -> (TempDir, Library) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
-    let library = Library::new(vec![folder.path().to_owned()], Depth::Recursive, "shop".to_owned(), Kinds::default());
+    let library = library_of(folder.path().to_owned(), Depth::Recursive);
     (folder, library)
 }
 
@@ -111,22 +115,14 @@ fn only_the_kustomizations_that_get_deployed_are_advised_on() {
 fn a_patch_that_looks_whole_is_refused_even_by_its_own_path() {
     let (folder, _) = overlays();
     for path in ["prod/patches/port.yaml", "prod/patches", "prod/kustomization.yaml"] {
-        let scan =
-            Library::new(vec![folder.path().join(path)], Depth::Recursive, "shop".to_owned(), Kinds::default()).scan();
+        let scan = library_of(folder.path().join(path), Depth::Recursive).scan();
         assert!(scan.changes.is_empty() && scan.errors.len() == 1, "{path}: {:?}", scan.errors);
     }
 }
 
 #[test]
 fn a_url_is_met_with_advice() {
-    let errors = Library::new(
-        vec!["https://example.invalid/a.yaml".into()],
-        Depth::Recursive,
-        "shop".to_owned(),
-        Kinds::default(),
-    )
-    .scan()
-    .errors;
+    let errors = library_of("https://example.invalid/a.yaml".into(), Depth::Recursive).scan().errors;
     assert!(errors[0].contains("pipe it in"), "{errors:?}");
 }
 
@@ -162,8 +158,7 @@ fn only_what_a_kustomization_includes_must_exist() {
     assert!(scan.skipped.iter().any(|note| note.contains("retired.yaml")), "{:?}", scan.skipped);
 
     for (path, expected) in [("apps/more", &["stray"][..]), ("apps/dropped", &[]), ("apps/retired.yaml", &[])] {
-        let scan =
-            Library::new(vec![folder.path().join(path)], Depth::Recursive, "shop".to_owned(), Kinds::default()).scan();
+        let scan = library_of(folder.path().join(path), Depth::Recursive).scan();
         assert_eq!((optional(&scan), &scan.errors), (expected.to_vec(), &vec![]), "{path}");
     }
 }
@@ -204,9 +199,7 @@ fn subfolders_can_be_left_out() {
         ("app/tls/web.yaml", &service("web", 443)),
         ("app/chart/Chart.yaml", "name: c"),
     ]);
-    let scan = |path: &str, depth| {
-        Library::new(vec![folder.path().join(path)], depth, "shop".to_owned(), Kinds::default()).scan()
-    };
+    let scan = |path: &str, depth| library_of(folder.path().join(path), depth).scan();
     let top = scan("app", Depth::TopLevel);
     assert_eq!((changes(&top), top.errors, top.skipped), (vec!["web".to_owned()], vec![], vec![]));
     assert!(scan("app", Depth::Recursive).errors[0].ends_with("; --recursive=false leaves subfolders out"));
@@ -283,11 +276,7 @@ fn a_file_that_is_broken_from_the_start_is_unread_until_it_is_mended_for_good() 
 
     fs::write(folder.path().join("c.yaml"), "kind: [").unwrap();
     assert!(!library.scan().has_unread_files, "what was in force before it is known");
-    assert!(
-        Library::new(vec![folder.path().join("absent")], Depth::Recursive, "shop".to_owned(), Kinds::default())
-            .scan()
-            .has_unread_files
-    );
+    assert!(library_of(folder.path().join("absent"), Depth::Recursive).scan().has_unread_files);
 }
 
 #[test]

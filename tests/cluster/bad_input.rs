@@ -97,7 +97,7 @@ fn a_taken_port() {
 fn a_bad_config() {
     let ns = Cluster::shared().namespace("bad-config");
     let mistakes: [(&str, &[&str]); 9] = [
-        ("mode = 'audit'\n[revert\n", &["2"]),
+        ("mode = 'audit'\n[revert\n", &["bad.toml:2"]),
         ("max_mod = 'audit'", &["max_mod", "max_mode"]),
         ("[revert]\ndleay = '1s'", &["dleay", "delay"]),
         ("mode = 'reverrt'", &["reverrt", "revert"]),

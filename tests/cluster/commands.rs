@@ -12,19 +12,15 @@ mod status;
 mod terminal;
 mod windows;
 
+use crate::support::fixtures::rule;
 use crate::support::{Namespace, Value, eventually, json, with};
-
-/// An RBAC rule.
-fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> Value {
-    json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
-}
 
 /// What the commands need of the two kinds, and nothing else.
 fn reading() -> [Value; 2] {
     [rule("", &["services"], &["get", "list"]), rule("autoscaling", &["horizontalpodautoscalers"], &["get", "list"])]
 }
 
-/// The rights of a daemon in one namespace that has not been given any since the first release.
+/// A daemon's rights to audit one namespace, without patching, reading pauses or publishing its status.
 fn auditing() -> Vec<Value> {
     vec![
         rule("", &["services", "namespaces", "secrets"], &["get", "list", "watch"]),

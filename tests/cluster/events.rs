@@ -12,9 +12,9 @@ fn drift_three_times(ns: &Namespace, verbs: &[&str]) -> Daemon {
     let daemon = ns.daemon().kubeconfig(&ns.account("warden", rules)).start();
     for (round, drifted) in (1..).zip(["NodePort", "LoadBalancer", "NodePort"]) {
         web.edit(of_type(drifted));
-        eventually_eq("the detections", round, || daemon.trail("detected", "web").len());
+        daemon.wait_for_trail_count("detected", "web", round);
         web.edit(of_type("ClusterIP"));
-        eventually_eq("the resolutions", round, || daemon.trail("resolved", "web").len());
+        daemon.wait_for_trail_count("resolved", "web", round);
     }
     daemon
 }

@@ -23,6 +23,7 @@ mod outages;
 mod paging;
 mod pauses;
 mod permissions;
+mod races;
 mod refusals;
 mod stopping;
 mod tenants;

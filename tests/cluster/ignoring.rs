@@ -57,8 +57,11 @@ fn a_revert_keeps_what_is_ignored_and_what_is_only_reported() {
 fn a_rule_that_runs_out_brings_the_drift_back_with_no_other_event() {
     let ns = Cluster::shared().namespace("until");
     ns.deploy(&hpa("web")).edit(max_replicas(30));
+    let rule = |until: jiff::Timestamp| format!("[[ignore]]\nname = 'web'\nuntil = '{until}'");
+    let mut daemon = ns.daemon().config(&rule(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1))).start();
+    assert_eq!(daemon.metric("drifted", &[]), 0.0);
     let until = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(4);
-    let daemon = ns.daemon().config(&format!("[[ignore]]\nname = 'web'\nuntil = '{until}'")).start();
+    daemon.reconfigure(&rule(until));
     daemon.wait_for_state("web", "open");
     let detected: jiff::Timestamp =
         daemon.wait_for_trail("detected", "web")["timestamp"].as_str().unwrap().parse().unwrap();

@@ -1,5 +1,6 @@
 //! Kinds other than Services and HPAs.
 
+mod captures;
 mod cases;
 mod discovery;
 mod generated;
@@ -7,6 +8,7 @@ pub mod generators;
 mod safety;
 mod workloads;
 
+use crate::support::fixtures::is_handed_back;
 use crate::support::*;
 
 const ALL: &str = "watch.kinds = ['@all']\nrevert = {kinds = ['@all'], max_per_minute = 10000}";
@@ -38,8 +40,4 @@ fn widgets(spec: Value) -> Value {
 /// All that an object has beside its metadata and its status.
 fn body(object: &Value) -> Value {
     with(object.clone(), json!({"metadata": null, "status": null}))
-}
-
-fn is_handed_back(object: &Value) -> bool {
-    object["metadata"]["managedFields"].as_array().into_iter().flatten().all(|entry| entry["manager"] != "driftwarden")
 }

@@ -6,5 +6,5 @@ mod replay;
 mod stack;
 
 mod delivery;
-mod history;
 mod kinds;
+mod timeline;

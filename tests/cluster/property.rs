@@ -7,6 +7,7 @@ pub mod dice;
 mod hpas;
 mod services;
 
+use crate::support::seed::{seed, setting};
 use crate::support::verdict::reference;
 use crate::support::*;
 use dice::Dice;
@@ -148,10 +149,6 @@ fn normalize(value: &mut Value) {
     members.retain(|_, child| !child.is_null() && *child != json!({}));
 }
 
-pub fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
-}
-
 /// Creates the valid ones of `count` manifests, by each way that leaves different field ownership.
 fn create(ns: &Namespace, dice: &mut Dice, generator: &Generator, count: u64) -> Vec<Subject> {
     let subjects: Vec<_> = (0..count)
@@ -181,8 +178,7 @@ fn assert_all(claim: &str, subjects: &[Subject], judged: &Verdicts, holds: impl 
 }
 
 fn holds_for(generator: &Generator) {
-    let seed = setting("PROPERTY_SEED", 1);
-    println!("PROPERTY_SEED={seed}");
+    let seed = seed();
     let mut dice = Dice::new(seed);
     let ns = Cluster::private(&SERVER_FLAGS).namespace("property");
     let mut subjects = create(&ns, &mut dice, generator, setting("PROPERTY_OBJECTS", 200));

@@ -283,7 +283,6 @@ fn an_edit_that_the_server_keeps_through_a_later_update_is_still_drift() {
     assert_eq!(judged.paths("svc/pinned"), ["spec.ports[http].nodePort"]);
     assert!(judged.paths("svc/deployed").is_empty());
 
-    daemon.kill();
     daemon.restart();
     ns.set_mode("revert");
     eventually_eq("the reverts", declared, || [&web, &node].map(|object| object.field("/spec")));

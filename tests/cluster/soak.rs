@@ -21,6 +21,7 @@ use self::cast::Cast;
 use self::oracle::{Fault, Oracle};
 use self::replicas::Replicas;
 use self::workload::Workload;
+use crate::support::seed::seed;
 use crate::support::*;
 
 /// Edits last in mode `audit`, and the round after it finds them waiting.
@@ -58,8 +59,7 @@ impl Soak<'_> {
 
 #[test]
 fn no_deploy_is_undone_no_lasting_edit_is_missed_and_no_address_changes() {
-    let seed = std::env::var("PROPERTY_SEED").map_or(1, |text| text.parse().expect("PROPERTY_SEED is a number"));
-    println!("PROPERTY_SEED={seed}");
+    let seed = seed();
     let mut rng = Rng::with_seed(seed);
     let (cluster, log) = AuditLog::start_cluster();
     let cast = &Cast::new(&cluster);

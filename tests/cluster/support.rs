@@ -19,6 +19,7 @@ pub mod fixtures;
 pub mod metrics;
 pub mod namespace;
 pub mod postgres;
+pub mod seed;
 pub mod tls;
 pub mod verdict;
 pub mod wait;

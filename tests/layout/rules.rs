@@ -5,12 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use crate::imports::Import;
 
 /// Paths that do I/O or read the clock, with everything under them.
-const IO_PATHS: [&str; 28] = [
+const IO_PATHS: [&str; 32] = [
+    "anstream",
     "hyper",
     "hyper_util",
+    "indicatif",
     "kube",
+    "rustix",
+    "sqlx",
     "tokio",
-    "tokio_util",
+    "tokio_rustls",
     "tracing",
     "tracing_subscriber",
     "walkdir",

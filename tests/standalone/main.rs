@@ -17,6 +17,7 @@ pub mod support {
 mod programs;
 
 pub mod deploy;
+mod docs;
 mod files;
 mod launcher;
 mod monitoring;

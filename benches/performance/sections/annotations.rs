@@ -3,7 +3,8 @@
 use crate::fleet::{Fleets, concurrently};
 use crate::machine;
 use crate::report::{Figure, Table, Target};
-use crate::support::{Cluster, json, service, with};
+use crate::support::fixtures::headless;
+use crate::support::{Cluster, json};
 
 const SERVICES: usize = 400;
 
@@ -18,8 +19,7 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
         let web = |index| ns.service(&format!("web-{index}"));
         let notes = || json!({"metadata": {"annotations": {"notes": String::from_iter((0..200_000).map(|_| fastrand::alphanumeric()))}}});
         concurrently(SERVICES, |index| {
-            ns.create("kapp", &with(service(web(index).name()), json!({"spec": {"clusterIP": "None"}})))
-                .merge(writer, notes());
+            ns.create("kapp", &headless(web(index).name())).merge(writer, notes());
         });
         let daemon = ns.daemon().binary(&fleets.settings.binary).config("revert.delay = '0s'").start();
         concurrently(SERVICES, |index| {

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use crate::daemon::Launch;
 use crate::fleet::Fleets;
 use crate::report::{Figure, Table, Target};
+use crate::requests::Request;
 use crate::source::Source;
 use crate::support::eventually;
 
@@ -24,9 +25,18 @@ pub fn run(fleets: &Fleets<'_>) -> Table {
     let statuses = requests.iter().filter(|request| request.is_for_status()).count();
 
     let mut table = Table::default();
-    let others = Figure::Count(requests.len() - watches - leases - statuses);
+    let is_other =
+        |request: &&Request| request.verb != "watch" && request.target.resource != "leases" && !request.is_for_status();
+    let others = Vec::from_iter(requests.iter().filter(is_other));
+    for request in &others {
+        let after = request.received.duration_since(since);
+        table.note(format!("Another request, after {after:#}: {} {}.", request.verb, request.target.resource));
+    }
     table
-        .row(format!("Requests in {} s, other than watches, the Lease and the status", window.as_secs()), others)
+        .row(
+            format!("Requests in {} s, other than watches, the Lease and the status", window.as_secs()),
+            Figure::Count(others.len()),
+        )
         .target(Target::AtMost(Figure::Count(0)));
     table.row("Watches renewed", Figure::Count(watches));
     table.row("Requests for the Lease", Figure::Count(leases));

@@ -23,7 +23,9 @@ async fn start() -> (Server, Deliveries) {
 /// A watch that is open at resourceVersion 5.
 async fn watching() -> (Server, Deliveries, OpenBody) {
     let (mut server, mut deliveries) = start().await;
-    server.expect(LIST).await.reply(&list("5", &[object("1")]));
+    let call = server.expect(LIST).await;
+    assert!(call.head.uri.query().unwrap().split('&').any(|pair| pair == "limit=200"));
+    call.reply(&list("5", &[object("1")]));
     let call = server.expect("timeoutSeconds=10&allowWatchBookmarks=true&resourceVersion=5").await;
     let accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
     assert_eq!(call.head.headers["accept"], accept);

@@ -7,11 +7,11 @@ use super::*;
 use crate::fixtures::at;
 use crate::model::PAUSE_UNTIL;
 
-const HOURS: i64 = 2 * 3600;
+const TWO_HOURS: i64 = 2 * 3600;
 
 #[test]
 fn setting_the_clock_changes_neither_the_delay_nor_the_rate_limit() {
-    for step in [HOURS, -HOURS] {
+    for step in [TWO_HOURS, -TWO_HOURS] {
         let mut simulation = children("mode = 'revert'\n[revert]\nmax_per_minute = 1", 2);
         (0..2).for_each(|index| write(&mut simulation, index, EDITOR, Field::Type, "NodePort"));
         let progress = [5, 4, 2, 55, 6].map(|seconds| {
@@ -36,10 +36,10 @@ fn a_pause_that_a_wrong_clock_has_ended_counts_again() {
             simulation.server.patch("0", OPERATOR, &pause(None)).unwrap();
         }
         simulation.run_for(1);
-        simulation.step_clock(HOURS);
+        simulation.step_clock(TWO_HOURS);
         simulation.run_for(1);
         simulation.restart();
-        simulation.step_clock(-HOURS);
+        simulation.step_clock(-TWO_HOURS);
         write(&mut simulation, 0, EDITOR, Field::Type, "NodePort");
         let progress = [3000, 700].map(|seconds| {
             simulation.run_for(seconds);

@@ -9,9 +9,9 @@ use super::rollout::Tool;
 use super::server::{Resource, Server};
 use super::simulation::Simulation;
 use super::spec::{Field, Setting, Spec};
+use super::{REVERTING, entries};
 use crate::model::{Hold, LAST_APPLIED};
 
-const REVERTING: &str = "mode = 'revert'";
 const FLUX: Tool = Tool::Applier("kustomize-controller");
 const ADDRESS: Setting = Some("192.0.2.1");
 
@@ -81,7 +81,7 @@ fn a_quick_second_apply_by_an_operator_is_no_drift_when_its_owner_has_changed_ba
         simulation.run_for(2);
         apply(&mut simulation.server, "green", ADDRESS);
         simulation.run_for(60);
-        assert_eq!(simulation.journal.iter().filter(|entry| entry.event == "detected").count(), reports);
+        assert_eq!(entries(&simulation, "detected").len(), reports);
     }
 }
 

@@ -46,7 +46,7 @@ impl Scene {
         self
     }
 
-    fn learned(&mut self) -> &mut Self {
+    fn of_a_baseline(&mut self) -> &mut Self {
         self.edit().source = Source::Baseline;
         self
     }
@@ -156,10 +156,10 @@ fn each_hold_has_its_cause_and_a_person_overrides_only_some() {
         (Hold::Deploy, |s| _ = s.by("helm", Operation::Update, false)),
         (Hold::Deploy, |s| _ = s.by("operator", Operation::Update, true)),
         (Hold::Deploy, |s| _ = s.by("ci", Operation::Apply, false)),
-        (Hold::NotAnEditor, |s| _ = s.learned().by("script", Operation::Update, false)),
-        (Hold::NotAnEditor, |s| s.learned().edit().write.writer = None),
-        (Hold::OwnerChanged, |s| s.learned().edit().write.owner = OwnerState::Generation(1)),
-        (Hold::OwnerChanged, |s| s.learned().edit().write.owner = OwnerState::NotReconciled),
+        (Hold::NotAnEditor, |s| _ = s.of_a_baseline().by("script", Operation::Update, false)),
+        (Hold::NotAnEditor, |s| s.of_a_baseline().edit().write.writer = None),
+        (Hold::OwnerChanged, |s| s.of_a_baseline().edit().write.owner = OwnerState::Generation(1)),
+        (Hold::OwnerChanged, |s| s.of_a_baseline().edit().write.owner = OwnerState::NotReconciled),
         (Hold::UnknownAge, |s| s.edit().write.at = None),
         (Hold::TooOld, |s| s.edit().write.at = Some(at(-30 * 86_400))),
         (Hold::Suspended, |s| {
@@ -190,7 +190,7 @@ fn each_hold_has_its_cause_and_a_person_overrides_only_some() {
 fn what_comes_close_to_a_hold_is_reverted() {
     let cases: [Change; 11] = [
         |_| {},
-        |s| _ = s.learned(),
+        |s| _ = s.of_a_baseline(),
         |s| _ = s.by("script", Operation::Update, false),
         |s| s.by("kubectl", Operation::Apply, false).object = CHILD,
         |s| s.edit().write.owner = OwnerState::NotReconciled,

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use crate::faults::{owner, release};
+use crate::support::fixtures::selecting;
 use crate::support::*;
 
 /// The arguments of each `driftwarden …` in a message. A command ends at a backtick, or with its line.
@@ -131,9 +132,6 @@ fn for_a_deploy_that_a_manifest_contradicts() {
 
 #[test]
 fn for_a_manifest_that_was_never_deployed() {
-    fn selecting(app: &str) -> Value {
-        json!({"spec": {"selector": {"app": app}}})
-    }
     let before = |ns: &Namespace| {
         ns.deploy(&service("web"));
         ns.write_manifests("all.yaml", &[with(service("web"), selecting("next"))]);

@@ -40,7 +40,6 @@ fn a_proposal_passes_and_a_hand_edit_fails(ns: &Namespace) {
 }
 
 fn remove_the_label(ns: &Namespace) {
-    ns.service("web").wait_out_the_second_of_an_apply();
     ns.service("web").edit(json!({"metadata": {"labels": {"tier": null}}}));
 }
 

@@ -2,6 +2,7 @@
 
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -9,6 +10,7 @@ use tempfile::TempDir;
 
 use super::chart::{Release, items, text};
 use super::loan::Loan;
+use crate::support::command::{Process, isolated, tool};
 use crate::support::fixtures::schemaless_crd;
 use crate::support::namespace::replace_file;
 use crate::support::{Cluster, Daemon, Namespace, Value, eventually, json};
@@ -92,6 +94,13 @@ impl Installation {
             }
         }
         daemon.start()
+    }
+
+    /// `view`, `edit` and `admin` are empty until this controller fills them. It stops when dropped.
+    pub fn fill_built_in_roles(&self) -> Process {
+        let mut manager = isolated(tool("kube-controller-manager"));
+        manager.args(["--controllers=clusterrole-aggregation", "--secure-port=0", "--leader-elect=false"]);
+        Process(manager.arg("--kubeconfig").arg(self.cluster.kubeconfig()).stderr(Stdio::null()).spawn().unwrap())
     }
 
     /// Each request of a ServiceAccount that the server answered with 403.

@@ -1,11 +1,8 @@
 //! Least privilege, as the server's own authorizer sees it.
 
-use std::process::Stdio;
-
 use super::chart::Release;
 use super::installation::{Installation, allowed};
-use crate::support::command::{Process, isolated};
-use crate::support::{eventually, eventually_eq, json, tool};
+use crate::support::{eventually, eventually_eq, json};
 
 const ACCOUNT: &str = "system:serviceaccount:driftwarden:driftwarden";
 const HPAS: &str = "horizontalpodautoscalers.autoscaling";
@@ -49,10 +46,7 @@ fn each_right_comes_with_its_switch_and_goes_with_it() {
 fn tenants_read_drift_objects_and_cannot_write_them() {
     let site = Installation::new();
     site.helm(4, &Release::new().example("revert"));
-    // The built-in roles are empty until this controller fills them.
-    let mut manager = isolated(tool("kube-controller-manager"));
-    manager.args(["--controllers=clusterrole-aggregation", "--secure-port=0", "--leader-elect=false", "--kubeconfig"]);
-    let _manager = Process(manager.arg(site.cluster.kubeconfig()).stderr(Stdio::null()).spawn().unwrap());
+    let _manager = site.fill_built_in_roles();
 
     for role in ["view", "edit", "admin"] {
         let binding = json!({

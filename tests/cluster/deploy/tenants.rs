@@ -1,11 +1,8 @@
 //! The commands beside an installed chart, as users who have only a built-in role.
 
-use std::process::Stdio;
-
 use super::chart::Release;
 use super::installation::{Installation, allowed};
 use crate::faults::release;
-use crate::support::command::{Process, isolated};
 use crate::support::*;
 
 /// A user with the built-in `role` in the namespace `shop`.
@@ -30,10 +27,7 @@ fn a_viewer_sees_what_the_daemon_does_and_an_admin_can_pause_it() {
     let rule = "config.ignore[0].name=kept,config.ignore[0].reason=agreed";
     let settings = format!("config.revert.delay=100ms,config.revert.max_pause=2h,{window},{rule}");
     site.helm(4, &Release::new().example("revert").set(&settings));
-    // The built-in roles are empty until this controller fills them.
-    let mut manager = isolated(tool("kube-controller-manager"));
-    manager.args(["--controllers=clusterrole-aggregation", "--secure-port=0", "--leader-elect=false", "--kubeconfig"]);
-    let _manager = Process(manager.arg(site.cluster.kubeconfig()).stderr(Stdio::null()).spawn().unwrap());
+    let _manager = site.fill_built_in_roles();
     let [viewer, admin] = ["view", "admin"].map(|role| user(&site, role));
     viewer.driftwarden(&["status"]).exits(1);
 

@@ -186,6 +186,7 @@ fn with_roles_alone_in_one_namespace() {
     create_listener_child(&site.shop);
     eventually("the refusal", || leader.metric("errors_total", &[("component", "forbidden")]) > 0.0);
     leader.wait_until_ready();
+    assert!(leader.metric("watch_up", &[]) > 0.0);
     assert!(leader.metrics().series("watch_up", &[]).iter().all(|watch| watch.value == 1.0));
 }
 

@@ -2,6 +2,7 @@
 
 use super::chart::{Release, items, text};
 use super::installation::Installation;
+use crate::support::fixtures::is_handed_back;
 use crate::support::postgres::Postgres;
 use crate::support::webhook::wait_until_called;
 use crate::support::*;
@@ -33,13 +34,8 @@ fn it_names_users_through_an_upgrade_and_goes_with_the_release() {
         kubectl.iter().fold(shop.kubectl(&[]), Run::arg).succeeds().says(&["Warning: driftwarden will revert"]);
         let row = format!("SELECT username FROM driftwarden_changes WHERE cluster = 'prod' AND new_value = '{bound}'");
         eventually_eq("the row", "oncall\n", || database.psql(&row).output().stdout);
-        eventually("the hand-back", || {
-            !shop
-                .kubectl(&["get", "hpa", "web", "-o", "json", "--show-managed-fields"])
-                .succeeds()
-                .stdout
-                .contains("\"driftwarden\"")
-        });
+        eventually_eq("the revert", 8, || shop.hpa("web").field("/spec/maxReplicas"));
+        eventually("the hand-back", || is_handed_back(&shop.hpa("web").get()));
     };
     edit_is_named(&daemon, 50);
     shop.driftwarden(&["pause", "ns/shop"]).succeeds();
@@ -85,6 +81,7 @@ fn the_server_takes_it_with_a_service_and_with_cert_manager() {
             &items(volumes).iter().find(|volume| volume["name"] == "webhook").unwrap()["secret"]["secretName"];
         let configuration = rendered.one("ValidatingWebhookConfiguration");
         assert_eq!(configuration["webhooks"][0]["failurePolicy"], "Ignore");
+        assert_eq!(rendered.all("Certificate").count(), usize::from(issuer.contains("certManager")));
         match rendered.all("Certificate").next() {
             Some(certificate) => {
                 let source = &configuration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"];

@@ -93,6 +93,7 @@ fn nothing_is_reverted_while_the_mode_label_cannot_be_read() {
 
     // A person decides for themselves.
     scene.proxy.kubeconfig.driftwarden(&["revert", "svc/web"]).succeeds();
+    assert!(!is_tampered(&web));
     tamper(&web);
     scene.proxy.heal();
     daemon.wait_for_metric("namespace_mode", &[("mode", "off")], 1.0);

@@ -20,9 +20,8 @@ fn commands_wait_for_as_long_as_a_429_says() {
             (picks(call) && refusals.fetch_add(1, Ordering::Relaxed) < 4).then_some(Fault::Throttle(1))
         });
         scene.proxy.kubeconfig.driftwarden(command).succeeds();
-        assert!(scene.proxy.calls(picks).len() > 4);
+        assert_spaced(&scene.proxy.calls(picks)[..5], 1);
     }
-    assert_spaced(&scene.proxy.calls(|call| call.patches("canary")), 1);
 }
 
 #[track_caller]

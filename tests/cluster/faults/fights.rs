@@ -1,7 +1,7 @@
 //! Reverts that keep being undone, and the bound on all reverts together.
 
 use super::scene::{Scene, is_tampered, tamper, wait_until_restored};
-use crate::support::{Daemon, Object, eventually, eventually_eq};
+use crate::support::{Daemon, Object, eventually};
 
 /// Edits `web` again as soon as it is restored, until the daemon gives up. Returns how often it was restored.
 fn fight(daemon: &Daemon, web: &Object) -> usize {
@@ -39,7 +39,7 @@ fn rounds_before_a_restart_still_count_after_it() {
     for round in 1..=2 {
         tamper(&web);
         wait_until_restored(&web);
-        eventually_eq("the reverts", round, || daemon.trail("reverted", "web").len());
+        daemon.wait_for_trail_count("reverted", "web", round);
     }
     assert!(daemon.terminate().success());
     daemon.restart();

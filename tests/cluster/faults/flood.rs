@@ -1,7 +1,8 @@
 //! Two thousand objects that drift at once.
 
 use super::scene::{Scene, assert_memory_is_bounded, tamper};
-use crate::support::{Cluster, Daemon, eventually_eq, json, service, with};
+use crate::support::fixtures::headless;
+use crate::support::{Cluster, Daemon, eventually_eq};
 
 const COUNT: usize = 2000;
 const WRITERS: usize = 8;
@@ -30,7 +31,7 @@ fn two_thousand_drifts_are_all_reported_and_all_reverted() {
     let ns = &scene.ns;
     let names: Vec<_> = (0..COUNT).map(|number| format!("web-{number}")).collect();
     // Headless, because allocating a cluster IP is slow.
-    in_parallel(&names, |name| _ = ns.deploy(&with(service(name), json!({"spec": {"clusterIP": "None"}}))));
+    in_parallel(&names, |name| _ = ns.deploy(&headless(name)));
     scene.protect_all();
     let mut daemon = ns.daemon().start();
 

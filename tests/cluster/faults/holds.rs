@@ -7,6 +7,7 @@ use super::owner::{self, OPERATOR};
 use super::proxy::{Fault, Proxy};
 use super::release;
 use super::scene::{MANIFESTS, Scene, node_port, tamper, tampering, wait_until_restored};
+use crate::support::fixtures::selecting;
 use crate::support::{eventually, json, with};
 
 #[test]
@@ -64,7 +65,6 @@ fn a_foreign_value_at_first_sight_has_nothing_to_go_back_to() {
 fn a_manifest_that_was_never_deployed_is_not_rolled_out() {
     let scene = Scene::new("never-matched");
     let web = scene.deploy("web");
-    let selecting = |app| json!({"spec": {"selector": {"app": app}}});
     let daemon = scene.daemon_with(&[with(node_port("web"), selecting("next")), node_port("unborn")]).start();
     for name in ["web", "unborn"] {
         scene.approve(name);

@@ -41,7 +41,7 @@ fn a_ci_apply_that_only_removes_a_field_stays() {
 }
 
 #[test]
-fn it_stays_when_only_a_relist_shows_it() {
+fn a_ci_removal_stays_when_only_a_relist_shows_it() {
     let scene = Scene::new("ci-in-a-gap");
     let before = with(node_port("web"), tampering());
     scene.ns.deploy(&before);
@@ -120,7 +120,7 @@ fn a_helm_upgrade_rollback_and_uninstall_stay() {
 }
 
 #[test]
-fn they_stay_when_the_release_is_heard_of_late() {
+fn helms_changes_stay_when_the_release_is_heard_of_late() {
     helm_has_its_way(&Scene::new("helm-late"), Some(Fault::Delay));
 }
 

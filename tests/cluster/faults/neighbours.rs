@@ -6,12 +6,13 @@ use jiff::Timestamp;
 
 use super::proxy::{Call, Fault};
 use super::scene::{Scene, tamper, wait_until_restored};
+use crate::support::fixtures::headless;
 use crate::support::metrics::http_get;
-use crate::support::{Daemon, Metrics, Namespace, Object, Value, eventually, eventually_some, json, service, with};
+use crate::support::{Daemon, Metrics, Namespace, Object, Value, eventually, eventually_some, json, service};
 
 /// Services that need a Baseline. They are headless, because allocating a cluster IP is slow.
 fn crowd(ns: &Namespace, size: usize) -> Vec<Object> {
-    let manifest = |number| with(service(&format!("web-{number}")), json!({"spec": {"clusterIP": "None"}}));
+    let manifest = |number| headless(&format!("web-{number}"));
     (0..size).map(|number| ns.create("kapp", &manifest(number))).collect()
 }
 

@@ -2,13 +2,13 @@
 
 use super::owner;
 use super::scene::{Scene, Traffic, is_tampered};
+use crate::support::fixtures::rule;
 use crate::support::{Cluster, Daemon, Kubeconfig, eventually, eventually_eq, json};
 
 const ALL: &[&str] = &["get", "list", "watch", "patch", "create"];
 
 /// Binds the daemon's account to a Role with these verbs on Services.
 fn grant(scene: &Scene, verbs: &[&str]) -> Kubeconfig {
-    let rule = |group: &str, resources: &[&str], verbs: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
     let rules = json!([
         rule("", &["services"], verbs),
         rule("autoscaling", &["horizontalpodautoscalers"], ALL),
@@ -25,7 +25,9 @@ fn grant(scene: &Scene, verbs: &[&str]) -> Kubeconfig {
 /// Takes a verb away, and waits until the authorizer knows.
 fn revoke(scene: &Scene, verb: &str) {
     let account = grant(scene, &ALL.iter().copied().filter(|kept| *kept != verb).collect::<Vec<_>>());
-    eventually("the right to go", || account.kubectl(&["auth", "can-i", verb, "services"]).output().code == Some(1));
+    eventually("the right to go", || {
+        account.kubectl(&["auth", "can-i", verb, "services"]).output().stdout.starts_with("no")
+    });
 }
 
 fn start(scene: &Scene, config: &str) -> Daemon {

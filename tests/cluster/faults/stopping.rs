@@ -2,7 +2,8 @@
 
 use super::proxy::{Call, Fault};
 use super::scene::{Scene, is_tampered, tamper, wait_until_restored};
-use crate::support::{Daemon, Value, eventually, json, service, with};
+use crate::support::fixtures::headless;
+use crate::support::{Daemon, Value, eventually, json};
 
 fn last_line(daemon: &Daemon) -> Value {
     daemon.wait_for_log("the last line", |line| line["message"] == "stopped")
@@ -11,7 +12,7 @@ fn last_line(daemon: &Daemon) -> Value {
 #[test]
 fn through_stops_in_a_flood_every_revert_has_its_line_and_its_event_or_is_counted() {
     let scene = Scene::new("stopped-flood");
-    let manifest = |number| with(service(&format!("web-{number}")), json!({"spec": {"clusterIP": "None"}}));
+    let manifest = |number| headless(&format!("web-{number}"));
     let services: Vec<_> = (0..120).map(|number| scene.ns.deploy(&manifest(number))).collect();
     services.iter().for_each(tamper);
     let (mut lines, mut dropped) = (0, 0);

@@ -58,7 +58,7 @@ fn probes_get_through_a_crowd_of_slow_and_idle_clients_who_are_then_dropped() {
     web.edit(of_type("NodePort"));
     daemon.wait_for_trail("detected", "web");
     if cfg!(target_os = "linux") {
-        assert!(daemon.metric("process_open_fds", &[]) < 200.0);
+        assert!((1.0..200.0).contains(&daemon.metric("process_open_fds", &[])));
     }
     clients.into_iter().for_each(|client| _ = answer(client));
 }

@@ -21,8 +21,7 @@ fn a_read_only_kubeconfig_checks_and_is_told_what_it_cannot_do() {
     let reader = ns.account("reader", rules);
     reader.driftwarden(&["check"]).exits(1).says(&["spec.type", "Could not see", "Helm"]);
     reader.driftwarden(&["explain", "svc/web"]).succeeds().says(&["spec.type", "kubectl-edit"]);
-    let output = reader.driftwarden(&["revert", "svc/web"]).output();
-    assert_ne!(output.says(&["patch", "services"]).code, Some(0), "{output}");
+    reader.driftwarden(&["revert", "svc/web"]).exits(2).says(&["patch", "services"]);
     assert_eq!(ns.service("web").field("/spec/type"), "NodePort");
 }
 

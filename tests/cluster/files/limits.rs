@@ -50,7 +50,7 @@ fn nesting_aliases_memory_and_the_number_of_documents() {
 
 #[test]
 fn a_compressed_annotation() {
-    let ns = Cluster::shared().namespace("zip-bomb");
+    let ns = Cluster::shared().namespace("zip");
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     archive.start_file("original", zip::write::SimpleFileOptions::default()).unwrap();
     archive.write_all(&vec![b' '; 64 * MIB]).unwrap();
@@ -62,7 +62,7 @@ fn a_compressed_annotation() {
 
 #[test]
 fn a_compressed_release() {
-    let ns = Cluster::shared().namespace("gzip-bomb");
+    let ns = Cluster::shared().namespace("gzip");
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     gzip.write_all(&vec![b' '; 128 * MIB]).unwrap();
     let labels = json!({"owner": "helm", "name": "bomb", "version": "1", "status": "deployed"});

@@ -78,7 +78,7 @@ fn a_fight_is_one_entry_with_a_count() {
     let daemon = ns.daemon().config("mode = 'revert'").start();
     for round in 1..=5 {
         web.edit(of_type("NodePort"));
-        eventually_eq("the revert", round, || daemon.trail("reverted", "web").len());
+        daemon.wait_for_trail_count("reverted", "web", round);
     }
     wait_for_history(&ns, &["web reverted x5"]);
     ns.driftwarden(&["history"]).succeeds().says(&["5 times"]);

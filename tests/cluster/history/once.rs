@@ -115,7 +115,7 @@ fn when_the_server_refuses_for_a_while_and_that_delays_no_revert() {
     proxy.inject(|call| writes_history(call).then_some(Fault::Status(503)));
     for round in 1..=3 {
         scaler.edit(max_replicas(50));
-        eventually_eq("the revert", round, || daemon.trail("reverted", "web").len());
+        daemon.wait_for_trail_count("reverted", "web", round);
     }
     eventually("the error to be counted", || daemon.metric("errors_total", &[("component", "history")]) > 0.0);
     proxy.heal();

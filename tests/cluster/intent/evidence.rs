@@ -3,6 +3,7 @@
 use super::helm::Release;
 use super::observing::*;
 use super::operators::namespace;
+use crate::support::fixtures::selecting;
 use crate::support::*;
 
 const WITHOUT_HELM: &str = "intent.helm = false";

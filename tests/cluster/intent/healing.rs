@@ -93,7 +93,7 @@ fn a_child_that_is_wanted_again_after_scale_in_is_the_operators_to_create() {
 }
 
 #[test]
-fn a_change_that_is_still_settling_does_not_colour_the_revert_of_an_edit() {
+fn a_change_that_is_still_settling_does_not_affect_the_revert_of_an_edit() {
     let ns = namespace("settling");
     ns.set_mode("revert");
     Example::create(&ns, "nifikop");

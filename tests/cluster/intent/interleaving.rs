@@ -7,6 +7,7 @@ use fastrand::Rng;
 use self::authors::{Author, UNTRACEABLE};
 use super::observing::*;
 use super::operators::namespace;
+use crate::support::seed::seed;
 use crate::support::*;
 
 const LEGITIMATE_CHANGES: usize = 500;
@@ -28,8 +29,7 @@ fn is_untraceable(object: &Value) -> bool {
 
 #[test]
 fn no_legitimate_change_is_drift_and_no_foreign_edit_is_missed() {
-    let seed = std::env::var("PROPERTY_SEED").map_or(1, |text| text.parse().expect("PROPERTY_SEED is a number"));
-    println!("PROPERTY_SEED={seed}");
+    let seed = seed();
     let mut rng = Rng::with_seed(seed);
     let ns = namespace("interleaving");
     ns.set_mode("revert");

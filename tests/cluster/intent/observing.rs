@@ -79,10 +79,6 @@ pub fn wait_for_the_next_second(object: &Object) {
     eventually("the next second", || jiff::Timestamp::now().as_second() > latest.as_second());
 }
 
-pub fn selecting(app: &str) -> Value {
-    json!({"spec": {"selector": {"app": app}}})
-}
-
 /// A person's change to one member of a Service's port.
 pub fn edit_port(service: &Object, index: usize, member: &str, value: impl Into<Value>) {
     let operation = json!({"op": "add", "path": format!("/spec/ports/{index}/{member}"), "value": value.into()});

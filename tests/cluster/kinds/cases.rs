@@ -12,8 +12,11 @@ use crate::support::*;
 const CLUSTER_SCOPED: [&str; 3] = ["ClusterRole", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Case {
     title: String,
+    #[serde(rename = "source")]
+    _source: Option<String>,
     setup: Option<String>,
     declared: String,
     apply: String,
@@ -98,6 +101,7 @@ impl Staged {
         let is_logged = |event: &str| lines.iter().any(|line| line["event"] == event);
         for path in &self.case.keeps {
             let pointer = format!("/{}", path.replace('.', "/"));
+            assert!(self.after_steps.pointer(&pointer).is_some(), "no step sets {path}");
             assert_eq!(live.pointer(&pointer), self.after_steps.pointer(&pointer), "{path}");
             let removal = path.rsplit('.').fold(Value::Null, |inner, name| json!({name: inner}));
             (live, expected) = (with(live, removal.clone()), with(expected, removal));
@@ -153,22 +157,4 @@ fn each_case_has_its_verdict_and_its_outcome() {
     canary.wait_for_a_revert();
     judge_by_log("every outcome to last", Staged::outcome);
     judge_by_log("no further verdict", Staged::logged);
-}
-
-/// What two real operators have made, with their `managedFields`.
-#[test]
-fn the_children_of_real_operators_are_in_sync() {
-    let ns = Cluster::shared().namespace("captures");
-    let files = repository("tests/captures").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let lists = files.flat_map(|file| parse_yaml(&std::fs::read_to_string(file).unwrap()));
-    let mut count = 0;
-    for captured in lists.flat_map(|list| list["items"].as_array().unwrap().clone()) {
-        let fresh = json!({"metadata": {"uid": null, "resourceVersion": null}});
-        let created = ns.create("tests", &with(captured.clone(), fresh));
-        created.merge("tests", json!({"metadata": {"managedFields": captured["metadata"]["managedFields"]}}));
-        count += 1;
-    }
-    let judged = Verdicts::of(ns.driftwarden(&["check", "--kinds", "svc,hpa,deploy,ing,pvc,@access"]));
-    assert_eq!(judged.objects.len(), count, "{}", judged.report);
-    assert!(judged.objects.keys().all(|object| judged.paths(object).is_empty()), "{}", judged.report);
 }

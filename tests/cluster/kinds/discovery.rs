@@ -11,7 +11,9 @@ fn a_crd_is_followed_through_its_installation_an_upgrade_and_its_removal() {
     let file = ns.write_manifests("all.yaml", &[ns.place(&widget), ns.place(&service("web"))]);
     let config = "watch.kinds = ['svc', 'widgets.example.com']\nrevert.kinds = ['widgets.example.com']";
     let daemon = ns.daemon().config(config).manifests(&file).start();
-    assert!(daemon.log_text().contains("cannot audit widgets.example.com for now: the server has no such kind"));
+    daemon.wait_for_log("the reason", |line| {
+        line.to_string().contains("cannot audit widgets.example.com for now: the server has no such kind")
+    });
     ns.driftwarden(&["check", "--kinds", "widgets.example.com"]).exits(2).says(&["the server has no such kind"]);
 
     ns.cluster.install_crd(&widgets(json!({"size": {"type": "integer"}})));
@@ -52,7 +54,7 @@ fn a_kind_that_is_forbidden_is_named_and_stops_no_other() {
     let daemon = ns.daemon().config("watch.kinds = ['deploy', 'netpol']").kubeconfig(&account).start();
     web.edit(json!({"spec": {"minReadySeconds": 5}}));
     daemon.wait_for_metric("drifted", &[("kind", "Deployment"), ("field", "spec.minReadySeconds")], 1.0);
-    assert!(daemon.log_text().contains("cannot watch networkpolicies in"));
+    daemon.wait_for_log("the reason", |line| line.to_string().contains("cannot watch networkpolicies in"));
     let check = account.driftwarden(&["check", "-n", &ns.name, "--kinds", "deploy,netpol"]).exits(2);
     check.says(&["deploy/web", "spec.minReadySeconds", "Could not see: networkpolicies"]);
 }

@@ -3,8 +3,8 @@
 use super::generators::{KINDS, manifest, widget_crd};
 use super::{ALL, body, is_handed_back};
 use crate::property::dice::Dice;
-use crate::property::setting;
 use crate::support::fixtures::to_yaml;
+use crate::support::seed::seed;
 use crate::support::verdict::reference;
 use crate::support::*;
 
@@ -26,8 +26,7 @@ fn comparable(object: &Value) -> Value {
 
 #[test]
 fn none_drifts_as_created_each_edit_shows_and_each_revert_restores() {
-    let seed = setting("PROPERTY_SEED", 1);
-    println!("PROPERTY_SEED={seed}");
+    let seed = seed();
     let (mut dice, ns) = (Dice::new(seed), Cluster::private(&[]).namespace("generated"));
     ns.cluster.install_crd(&widget_crd());
     ns.cluster.start_workload_controllers();

@@ -81,7 +81,7 @@ fn a_revert_never_goes_back_behind_a_deploy_made_while_other_drift_was_open() {
 }
 
 #[test]
-fn nor_behind_one_that_only_moved_the_image_to_another_repository() {
+fn a_revert_keeps_a_deploy_that_only_moved_the_image_to_another_repository() {
     assert_the_revert_keeps_to("legacy/web:1");
 }
 
@@ -105,12 +105,12 @@ fn assert_the_revert_keeps_to(later_image: &str) {
 const APPLIER: &str = "kubectl-client-side-apply";
 
 #[test]
-fn nor_does_it_go_back_to_the_digest_that_admission_pinned_for_an_earlier_deploy() {
+fn a_revert_never_restores_the_digest_that_admission_pinned_for_an_earlier_deploy() {
     assert_an_earlier_digest_stays_away(APPLIER);
 }
 
 #[test]
-fn nor_when_the_later_deploy_has_another_field_manager() {
+fn a_revert_never_restores_an_earlier_digest_when_the_later_deploy_has_another_field_manager() {
     assert_an_earlier_digest_stays_away("argocd-controller");
 }
 

@@ -34,7 +34,7 @@ fn the_first_revert_is_delivered_by_name_also_when_the_leader_dies_unscraped() {
     stack.scrape(&second.address(), "second");
     stack.wait_for_delivery("DriftwardenChangeReverted", "unseen");
 
-    // This one gives birth to the counter, at 1.
+    // The counter does not exist yet, so its first sample is 1.
     assert!(second.metrics().series("reverts_total", &[]).is_empty());
     expose(&ns.deploy(&service("web")));
     let (receiver, alert) = stack.wait_for_delivery("DriftwardenChangeReverted", "web");

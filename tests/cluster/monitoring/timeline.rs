@@ -3,7 +3,7 @@
 use super::recording::{Recording, Target};
 use super::replay::{self, Firing};
 use crate::faults::proxy::{Fault, Proxy};
-use crate::support::{Cluster, Daemon, Namespace, Object, Value, eventually, json, of_type, service, with};
+use crate::support::{Cluster, Daemon, Namespace, Object, Value, json, of_type, service, with};
 
 const TYPE: &str = "spec.type";
 const UNREADY: &str = "spec.publishNotReadyAddresses";
@@ -40,22 +40,17 @@ fn child(ns: &Namespace, name: &str) -> Object {
     ns.create("operator", &with(service(name), json!({"metadata": metadata})))
 }
 
-#[track_caller]
-fn wait_for_lines(daemon: &Daemon, event: &str, name: &str, count: usize) {
-    eventually(&format!("{count} times `{event}` for {name}"), || daemon.trail(event, name).len() == count);
-}
-
 fn expose_and_heal(daemon: &Daemon, child: &Object, times: usize) {
     let earlier = daemon.trail("resolved", child.name()).len();
     for _ in 0..times {
         child.edit(of_type("NodePort"));
         child.merge("operator", of_type("ClusterIP"));
     }
-    wait_for_lines(daemon, "resolved", child.name(), earlier + times);
+    daemon.wait_for_trail_count("resolved", child.name(), earlier + times);
 }
 
 fn wait_for_revert(daemon: &Daemon, count: usize) {
-    ["reverted", "resolved"].into_iter().for_each(|event| wait_for_lines(daemon, event, "web", count));
+    ["reverted", "resolved"].into_iter().for_each(|event| daemon.wait_for_trail_count(event, "web", count));
 }
 
 /// Prod has two replicas, each behind a proxy of its own. Stage has one.
@@ -121,7 +116,7 @@ fn play() -> Recording {
     // One revert undoes the changes of two managers, and another follows within a minute.
     web.edit(of_type("NodePort"));
     web.merge("k9s", harmless(true));
-    wait_for_lines(leader, "detected", "web", 2);
+    leader.wait_for_trail_count("detected", "web", 2);
     pay.set_mode("revert");
     wait_for_revert(leader, 1);
     recording.scrape(8.0, &fleet.targets());

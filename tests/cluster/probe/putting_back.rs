@@ -153,7 +153,9 @@ fn a_change_of_the_owners_spec_stops_it_and_one_of_its_status_does_not() {
     {
         let web = widget_child(&ns, service(name));
         let running = edit_type(&ns, &web, "3s");
-        owner_of(&ns, &web).merge(WIDGETS, change);
+        let owner = owner_of(&ns, &web);
+        let target = if change["status"].is_null() { owner } else { owner.subresource("status") };
+        target.merge(WIDGETS, change);
         let output = running.finish();
         assert_eq!(output.code, Some(code), "{output}");
     }

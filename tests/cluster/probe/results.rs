@@ -6,7 +6,7 @@ use crate::intent::operators::{WIDGETS, owned_by, widget, widget_child};
 use crate::kinds::deployment;
 use crate::kinds::generators::{KINDS, manifest, widget_crd};
 use crate::property::dice::Dice;
-use crate::property::setting;
+use crate::support::seed::{seed, setting};
 use crate::support::*;
 
 const RUNS: u64 = 20;
@@ -208,7 +208,7 @@ fn a_custom_resource_gets_its_edits_from_its_schema() {
 
 #[test]
 fn the_server_takes_every_edit_of_a_generated_object_and_each_is_put_back() {
-    let (mut dice, ns) = (Dice::new(setting("PROPERTY_SEED", 1)), Cluster::private(&[]).namespace("generated"));
+    let (mut dice, ns) = (Dice::new(seed()), Cluster::private(&[]).namespace("generated"));
     ns.cluster.install_crd(&widget_crd());
     allow(&ns);
     let mut objects = Vec::new();

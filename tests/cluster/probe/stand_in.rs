@@ -2,6 +2,7 @@
 
 use std::sync::mpsc;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use futures::StreamExt;
 use kube::core::{ApiResource, DynamicObject, GroupVersion};
@@ -74,7 +75,7 @@ fn watch(ns: &Namespace, object: &Object, occasion: Heals, sender: mpsc::Sender<
         }
         std::future::ready(())
     }));
-    is_listed.recv().unwrap();
+    is_listed.recv_timeout(Duration::from_secs(90)).expect("the first list");
     task
 }
 

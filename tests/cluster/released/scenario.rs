@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::capture::FOLDER;
 use crate::faults::{admission, release};
+use crate::support::fixtures::is_handed_back;
 use crate::support::fixtures::schemaless_crd;
 use crate::support::*;
 
@@ -78,13 +79,8 @@ fn pause(object: &Object, until: &str) {
 }
 
 #[track_caller]
-fn wait_for_count(daemon: &Daemon, event: &str, name: &str, count: usize) {
-    eventually_eq(&format!("`{event}` for {name}"), count, || daemon.trail(event, name).len());
-}
-
-#[track_caller]
 fn wait_for_hand_back(object: &Object) {
-    eventually("the hand-back", || !object.field("/metadata/managedFields").to_string().contains("\"driftwarden\""));
+    eventually("the hand-back", || is_handed_back(&object.get()));
 }
 
 fn prepare_audited(ns: &Namespace) {
@@ -176,13 +172,13 @@ fn fight(ns: &Namespace, daemon: &Daemon) {
     let fought = ns.service("fought");
     for round in 1..=2 {
         fought.edit(of_type("NodePort"));
-        wait_for_count(daemon, "resolved", "fought", round);
+        daemon.wait_for_trail_count("resolved", "fought", round);
         wait_for_hand_back(&fought);
     }
     fought.edit(of_type("NodePort"));
     daemon.wait_for_trail("suspended", "fought");
     fought.edit(of_type("ClusterIP"));
-    wait_for_count(daemon, "resolved", "fought", 3);
+    daemon.wait_for_trail_count("resolved", "fought", 3);
 }
 
 fn hold(ns: &Namespace, daemon: &Daemon) {

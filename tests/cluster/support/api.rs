@@ -1,5 +1,4 @@
-//! A blocking JSON client for the API server. It uses nothing else of the tests, so benchmarks include it with
-//! `#[path]`. Call it from ordinary threads, not from inside an async task.
+//! A blocking JSON client for the API server. Call it from ordinary threads, not from inside an async task.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -31,7 +30,6 @@ pub struct Refusal {
 pub enum Patch {
     Merge,
     Json,
-    Strategic,
     /// Server-side apply, which fails on a conflict.
     Apply,
     /// Server-side apply that takes conflicting fields over.
@@ -161,7 +159,6 @@ impl Object {
         let (content_type, query) = match patch {
             Patch::Merge => ("application/merge-patch+json", ""),
             Patch::Json => ("application/json-patch+json", ""),
-            Patch::Strategic => ("application/strategic-merge-patch+json", ""),
             Patch::Apply => ("application/apply-patch+yaml", ""),
             Patch::ForceApply => ("application/apply-patch+yaml", "&force=true"),
         };

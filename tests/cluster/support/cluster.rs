@@ -47,7 +47,7 @@ impl Cluster {
     /// One for this test alone, with driftwarden's CRDs. `flags` go to kube-apiserver.
     pub fn private(flags: &[&str]) -> Self {
         let cluster = Self::without_crds(flags);
-        for file in std::fs::read_dir(repository("deploy/helm/driftwarden/crds")).into_iter().flatten() {
+        for file in std::fs::read_dir(repository("deploy/helm/driftwarden/crds")).expect("list the CRDs") {
             let text = std::fs::read_to_string(file.expect("list the CRDs").path()).expect("read a CRD");
             parse_yaml(&text).iter().for_each(|crd| cluster.install_crd(crd));
         }

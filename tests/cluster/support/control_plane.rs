@@ -1,4 +1,4 @@
-//! Drives `scripts/control-plane.sh`. It uses nothing else of the tests, so benchmarks include it with `#[path]`.
+//! Drives `scripts/control-plane.sh`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};

@@ -252,6 +252,11 @@ impl Daemon {
         self.wait_for_log(&format!("`{event}` for {name}"), |line| line["event"] == event && line["name"] == name)
     }
 
+    #[track_caller]
+    pub fn wait_for_trail_count(&self, event: &str, name: &str, count: usize) {
+        eventually_eq(&format!("the count of `{event}` for {name}"), count, || self.trail(event, name).len());
+    }
+
     /// `signal` is a name such as `INT` or `STOP`.
     pub fn signal(&self, signal: &str) {
         self.process().signal(signal);

@@ -84,3 +84,24 @@ pub fn parse_yaml(text: &str) -> Vec<Value> {
 pub fn to_yaml(manifests: &[Value]) -> String {
     manifests.iter().map(|manifest| format!("---\n{manifest}\n")).collect()
 }
+
+/// Like [`service`], but with no address to allocate, which makes many of them quick to create.
+pub fn headless(name: &str) -> Value {
+    with(service(name), json!({"spec": {"clusterIP": "None"}}))
+}
+
+/// The merge patch that gives a Service another selector.
+pub fn selecting(app: &str) -> Value {
+    json!({"spec": {"selector": {"app": app}}})
+}
+
+/// An RBAC rule.
+pub fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> Value {
+    json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
+}
+
+/// Whether driftwarden manages none of the object's fields.
+pub fn is_handed_back(object: &Value) -> bool {
+    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    entries.map(|entry| &entry["manager"]).all(|manager| manager != "driftwarden")
+}

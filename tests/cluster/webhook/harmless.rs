@@ -61,9 +61,11 @@ fn a_review_that_no_write_follows_causes_none_and_reveals_no_intent() {
         let guess = edited(&ns, "drifted", max_replicas(guess));
         assert_eq!(answer(&live, &guess), silent, "the right guess is answered like the others");
     }
-    for body in ["", "{", r#"{"request": 1}"#, &"[".repeat(8 << 20)] {
-        assert_ne!(post(&webhook.certificate, &address, body).output().code, Some(0));
+    for body in ["", "{", r#"{"request": 1}"#] {
+        post(&webhook.certificate, &address, body).exits(22).says(&["this is no AdmissionReview"]);
     }
+    // The daemon may close the connection while this is still being sent.
+    assert_ne!(post(&webhook.certificate, &address, &"[".repeat(8 << 20)).output().code, Some(0));
     let broken = json!({"kind": "Service", "metadata": 1});
     assert_eq!(answer(&broken, &broken), silent);
 
@@ -87,7 +89,7 @@ fn a_renewed_certificate_is_used_without_a_restart() {
 
     tls::certificate(ns.folder());
     post(&webhook.certificate, &address, &body).succeeds();
-    assert_ne!(post(&first, &address, &body).output().code, Some(0));
+    post(&first, &address, &body).exits(60).says(&["certificate"]);
 
     ns.write("tls.key", "no key");
     let broken = ns.daemon().config(&webhook.config).spawn();

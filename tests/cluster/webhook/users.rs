@@ -1,7 +1,6 @@
 //! The user behind each write.
 
 use std::collections::BTreeMap;
-use std::sync::Barrier;
 
 use super::{reviewing, seen_by, user};
 use crate::faults::release;
@@ -117,35 +116,29 @@ fn amid_conflicts_denials_and_dry_runs_no_write_goes_to_the_wrong_user() {
     let (daemon, _webhook) = reviewing(&ns, ns.daemon());
 
     // The last digit of each value says whose it is, and everyone tries the neighbour's as a dry run.
-    let start = Barrier::new(4);
-    let race = |number: u32| {
-        let api = user(&ns, &format!("user-{number}")).api();
-        let own = api.object_of(&scaler.get());
-        let mut stored = Vec::new();
-        for round in 1..=ROUNDS {
-            let mut copy = own.get();
-            copy["spec"]["maxReplicas"] = (round * 10 + number).into();
-            dry_run(&api, round * 10 + (number + 1) % 4).unwrap();
-            start.wait();
-            own.try_patch(Patch::Merge, "kubectl-edit", &max_replicas(9000 + number)).unwrap_err();
-            // A PUT fails on a conflict. A PATCH is tried, and reviewed, again.
-            let answer = if round % 2 == 0 {
-                own.try_put("kubectl-edit", &copy)
-            } else {
-                own.try_patch(Patch::Merge, "kubectl-edit", &json!({"spec": copy["spec"]}))
-            };
-            stored.extend(answer.ok().map(|_| (u64::from(round * 10 + number), json!(format!("user-{number}")))));
-            start.wait();
-        }
-        stored
-    };
-    let stored: BTreeMap<_, _> = std::thread::scope(|scope| {
-        [0, 1, 2, 3]
-            .map(|number| scope.spawn(move || race(number)))
-            .into_iter()
-            .flat_map(|it| it.join().unwrap())
-            .collect()
-    });
+    let users = [0, 1, 2, 3].map(|number: u32| (number, user(&ns, &format!("user-{number}")).api()));
+    let mut stored = BTreeMap::new();
+    for round in 1..=ROUNDS {
+        let writes = users.each_ref().map(|(number, api)| {
+            let own = api.object_of(&scaler.get());
+            let copy = with(own.get(), max_replicas(round * 10 + number));
+            dry_run(api, round * 10 + (number + 1) % 4).unwrap();
+            move || {
+                own.try_patch(Patch::Merge, "kubectl-edit", &max_replicas(9000 + number)).unwrap_err();
+                // A PUT fails on a conflict. A PATCH is tried, and reviewed, again.
+                let answer = if round % 2 == 0 {
+                    own.try_put("kubectl-edit", &copy)
+                } else {
+                    own.try_patch(Patch::Merge, "kubectl-edit", &json!({"spec": copy["spec"]}))
+                };
+                answer.ok().map(|_| (u64::from(round * 10 + number), json!(format!("user-{number}"))))
+            }
+        });
+        std::thread::scope(|scope| {
+            let threads = writes.map(|write| scope.spawn(write));
+            stored.extend(threads.into_iter().filter_map(|thread| thread.join().unwrap()));
+        });
+    }
     assert!(stored.len() < 4 * ROUNDS as usize, "some writes have met a conflict");
     eventually_eq("the users", stored, || {
         let named = |line: &Value| (line["changes"][0]["actual"].as_u64().unwrap(), line["user"].clone());

@@ -22,6 +22,7 @@ fn every_command_has_examples_that_it_accepts() {
     let mut pages = vec![vec![], vec!["config", "check"]];
     pages.extend(listed.filter(|name| !["help", "config"].contains(name)).map(|name| vec![name]));
     assert!(pages.contains(&vec!["resume"]), "{top}");
+    Run::driftwarden(&["check", "--no-such-flag"]).exits(2).says(&["try '--help'"]);
     for page in pages {
         let examples = examples(&Run::driftwarden(&page).arg("--help").succeeds().stdout);
         assert!(!examples.is_empty(), "{page:?} has no example");

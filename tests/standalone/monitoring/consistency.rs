@@ -19,7 +19,7 @@ fn every_metric_in_use_is_documented() {
     exprs.extend(alerts().iter().map(|rule| text(&rule["expr"]).to_owned()));
     let used: BTreeSet<_> = exprs.iter().flat_map(|expr| metrics_in(expr)).collect();
     assert!(used.contains("driftwarden_drifted"));
-    // process_* are the client library's, and the history shows that they are exported.
+    // process_* are the client library's, and `tests/cluster/monitoring/timeline.rs` shows that they are exported.
     let ours = used.iter().filter_map(|metric| Some((*metric, metric.strip_prefix("driftwarden_")?)));
     let missing: Vec<_> =
         ours.filter(|(full, short)| !documented.contains(full) && !documented.contains(short)).collect();
