@@ -12,7 +12,8 @@ use crate::support::{Value, eventually, hpa, json, max_replicas};
 fn commands_wait_for_as_long_as_a_429_says() {
     let scene = Scene::new("throttled-command");
     for (command, picks) in [
-        (&["check"][..], (|call| call.lists("services")) as fn(&Call) -> bool),
+        // A request for a single item goes out beside the list, and waits on its own.
+        (&["check"][..], (|call| call.lists("services") && !call.path.ends_with("limit=1")) as fn(&Call) -> bool),
         (&["pause", "svc/canary"], |call| call.patches("canary")),
     ] {
         let refusals = AtomicUsize::new(0);
