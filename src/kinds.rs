@@ -148,12 +148,15 @@ impl Kind {
         }
     }
 
-    /// Services come first, and then HPAs.
-    fn identity(self) -> (u8, &'static str, &'static str) {
+    /// Services come first, and then HPAs. An absent name is `None`, because `memcmp` takes hundreds of cycles for an
+    /// empty string on processors with AVX-512, and every lookup of a [`Key`] compares kinds.
+    fn identity(self) -> (u8, Option<&'static str>, Option<&'static str>) {
         match self {
-            Self::Service => (0, "", ""),
-            Self::Hpa => (1, "", ""),
-            Self::Discovered(kind) => (2, &kind.resource.group, &kind.resource.kind),
+            Self::Service => (0, None, None),
+            Self::Hpa => (1, None, None),
+            Self::Discovered(Discovered { resource, .. }) => {
+                (2, (!resource.group.is_empty()).then_some(&resource.group), Some(&resource.kind))
+            }
         }
     }
 }
