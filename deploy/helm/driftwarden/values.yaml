@@ -164,7 +164,7 @@ replicas: 2
 podDisruptionBudget:
   enabled: true
 
-# Sized for 12,000 objects; docs/performance.md has the figures.
+# The requests suit 12,000 objects, and the limit 50,000. docs/install.md has values for more.
 resources:
   requests: {cpu: 20m, memory: 64Mi}
   limits: {memory: 256Mi}
