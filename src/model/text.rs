@@ -52,9 +52,13 @@ pub fn show(value: Option<&Value>) -> String {
     shorten(&printable(&text), 160).into_owned()
 }
 
+/// The length from which [`show_pair`] drops a common start.
+const LONG: usize = 60;
+/// The narrowest to which a value from [`show_pair`] is cut, so that the difference after a common start still shows.
+pub const BRIEF_VALUE_BYTES: usize = LONG + 12;
+
 /// Two values of one field. `...` stands for a long start that they have in common, or both would be cut alike.
 pub fn show_pair(a: Option<&Value>, b: Option<&Value>) -> [String; 2] {
-    const LONG: usize = 60;
     const CONTEXT: usize = 20;
     let Some([first, second]) = a.zip(b).map(|(a, b)| [unquoted(a), unquoted(b)]) else { return [show(a), show(b)] };
     let common = first.bytes().zip(second.bytes()).take_while(|(a, b)| a == b).count();

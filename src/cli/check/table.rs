@@ -7,11 +7,7 @@ use crate::drift::{Cause, Finding};
 use crate::engine::Status;
 use crate::journal::wording;
 use crate::model::Source;
-use crate::model::text::shorten;
-
-/// Wider values would push the last columns off the screen; `-o diff` and `-o json` show them whole. It is more
-/// than the common start that `show_pair` leaves.
-const MAX_CELL_BYTES: usize = 72;
+use crate::model::text::{BRIEF_VALUE_BYTES, shorten};
 
 pub fn header(fleet: &Fleet) -> &'static [&'static str] {
     const ALL: [&str; 9] =
@@ -29,7 +25,8 @@ pub fn rows(fleet: &Fleet) -> impl Iterator<Item = Vec<String>> {
 
 fn rows_of(Verdict { key, source, status, findings, .. }: &Verdict) -> Vec<[String; 8]> {
     let row = |field: String, expected: &str, actual: &str, actor: String, source: Option<Source>, cause: &str| {
-        let [expected, actual] = [expected, actual].map(|value| shorten(value, MAX_CELL_BYTES).into_owned());
+        // Wider values would push the last columns off the screen; `-o diff` and `-o json` show them whole.
+        let [expected, actual] = [expected, actual].map(|value| shorten(value, BRIEF_VALUE_BYTES).into_owned());
         let (name, source) = (key.short_name(), source.map_or("-", Source::word));
         [key.namespace.to_string(), name, field, expected, actual, actor, source.to_owned(), cause.to_owned()]
     };

@@ -8,10 +8,7 @@ use crate::cli::output::{self, BOLD, GREEN, Output, RED};
 use crate::history::{Change, Event, HistoryEntry};
 use crate::kinds::Kind;
 use crate::model::Path;
-use crate::model::text::{printable, shorten, show, show_pair, unquoted};
-
-/// More than the common start that `show_pair` leaves.
-const MAX_VALUE_BYTES: usize = 72;
+use crate::model::text::{BRIEF_VALUE_BYTES, printable, shorten, show, show_pair, unquoted};
 
 /// As a command takes it. A pause or a mode is about all that lies in a namespace; a cluster-scoped entry is about the Namespace itself.
 fn object(HistoryEntry { kind, namespace, name, .. }: &HistoryEntry) -> String {
@@ -48,7 +45,7 @@ fn sentences(entry: &HistoryEntry) -> Vec<(String, &Change)> {
         return vec![(entry.summary.clone(), field)];
     }
     let sentence = |field: &Change| {
-        let [old, new] = values(field, show_pair).map(|value| shorten(&value, MAX_VALUE_BYTES).into_owned());
+        let [old, new] = values(field, show_pair).map(|value| shorten(&value, BRIEF_VALUE_BYTES).into_owned());
         format!("{} changed from {old} to {new}", field.path)
     };
     let mut all: Vec<_> = entry.fields.iter().map(|field| (sentence(field), field)).collect();
