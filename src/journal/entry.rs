@@ -13,11 +13,10 @@ use crate::model::duration::Duration;
 use crate::model::{ExposureCause, Hold, Mode, Path, Provenance, Resolution, Source};
 use crate::revert::{Pause, PauseEnd};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub time: Timestamp,
     pub subject: Subject,
-    #[serde(flatten)]
     pub fact: Fact,
     pub drift_id: Option<DriftId>,
     pub findings: Vec<Finding>,
@@ -55,7 +54,7 @@ impl Entry {
 }
 
 /// The object or namespace that an entry is about, as it was then.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Subject {
     /// `None` for a namespace.
     pub kind: Option<Kind>,
