@@ -235,7 +235,7 @@ fn holds_for(generator: &Generator) {
     });
     assert_eq!(drifted(&[]), drifted(&[("state", "blocked")]));
 
-    let is_handed_back = |one: &Subject| !claims(&one.object.get()).iter().any(|(manager, _)| manager == "driftwarden");
+    let is_handed_back = |one: &Subject| fixtures::is_handed_back(&one.object.get());
     // No revert changes the first IP family back, so it stays with the editor even where it is no drift.
     let has_another_family = |one: &Subject| {
         let (first, now) = (&one.created["spec"]["ipFamilies"][0], one.object.field("/spec/ipFamilies/0"));

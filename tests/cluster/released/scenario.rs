@@ -6,8 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::capture::FOLDER;
 use crate::faults::{admission, release};
-use crate::support::fixtures::is_handed_back;
-use crate::support::fixtures::schemaless_crd;
+use crate::support::fixtures::{is_handed_back, schemaless_crd};
 use crate::support::*;
 
 pub const NAMESPACES: [&str; 4] = ["audited", "guarded", "misspelt", "trial"];
